@@ -1,0 +1,93 @@
+import { generateKeyPairSync, randomBytes, sign, verify } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { parse } from "yaml";
+import { Refusal } from "./http.js";
+import { type AppSummary, type User, user } from "./records.js";
+
+export type Level = "read" | "write" | "admin";
+export type Permissions = Record<string, Level>;
+
+export interface InstallationToken {
+  token: string;
+  permissions: Permissions;
+  /** Undefined when the token covers every repository. */
+  repositoryIds: number[] | undefined;
+  /** In epoch milliseconds; lower it to make the token expire. */
+  expiresAt: number;
+}
+
+export type Caller =
+  | { kind: "anonymous" }
+  | { kind: "app" }
+  | { kind: "user"; user: User }
+  | { kind: "installation"; user: User; grant: InstallationToken };
+
+export const APP: AppSummary = { id: 4242, slug: "crosscheck", name: "Crosscheck" };
+export const BOT_LOGIN = `${APP.slug}[bot]`;
+export const INSTALLATION_ID = 7001;
+export const WEBHOOK_SECRET = randomBytes(20).toString("hex");
+
+// Read from the real manifest, so that a permission missing there fails the tests.
+export const manifest: { default_permissions: Permissions; default_events: string[] } = parse(
+  readFileSync(new URL("../../../app.yml", import.meta.url), "utf8"),
+);
+
+export const keys = generateKeyPairSync("rsa", {
+  modulusLength: 2048,
+  publicKeyEncoding: { type: "spki", format: "pem" },
+  privateKeyEncoding: { type: "pkcs1", format: "pem" },
+});
+
+const LEVELS = [undefined, "read", "write", "admin"];
+
+export function allows(permissions: Permissions, name: string, level: Level) {
+  return LEVELS.indexOf(permissions[name]) >= LEVELS.indexOf(level);
+}
+
+export function covers(grant: InstallationToken, repositoryId: number) {
+  return grant.repositoryIds?.includes(repositoryId) ?? true;
+}
+
+/** Issues tokens and recognises them again. */
+export class Credentials {
+  readonly installationTokens: InstallationToken[] = [];
+  readonly #logins = new Map<string, string>();
+
+  forUser(login: string) {
+    const token = `ghp_${randomBytes(18).toString("hex")}`;
+    this.#logins.set(token, login);
+    return token;
+  }
+
+  forInstallation(permissions: Permissions, repositoryIds: number[] | undefined) {
+    const unsigned = [{ alg: "RS256", typ: "JWT" }, { jti: randomBytes(16).toString("hex") }]
+      .map((part) => Buffer.from(JSON.stringify(part)).toString("base64url"))
+      .join(".");
+    const signature = sign("sha256", Buffer.from(unsigned), keys.privateKey).toString("base64url");
+    const token = `ghs_${APP.id}_${unsigned}.${signature}`;
+    const grant = { token, permissions, repositoryIds, expiresAt: Date.now() + 3_600_000 };
+    this.installationTokens.push(grant);
+    return grant;
+  }
+
+  identify(token: string | undefined): Caller {
+    if (token === undefined) return { kind: "anonymous" };
+    const login = this.#logins.get(token);
+    if (login) return { kind: "user", user: user(login) };
+    const grant = this.installationTokens.find((grant) => grant.token === token);
+    if (grant && grant.expiresAt > Date.now()) return { kind: "installation", user: user(BOT_LOGIN), grant };
+    if (isAppJwt(token)) return { kind: "app" };
+    throw new Refusal(401, "Bad credentials");
+  }
+}
+
+function isAppJwt(token: string) {
+  const [header = "", payload = "", signature = ""] = token.split(".");
+  const signed = Buffer.from(`${header}.${payload}`);
+  if (!verify("sha256", signed, keys.publicKey, Buffer.from(signature, "base64url"))) return false;
+  const decode = (part: string) => JSON.parse(Buffer.from(part, "base64url").toString());
+  const { iss, iat, exp } = decode(payload);
+  const seconds = Date.now() / 1000;
+  const isCurrent = iat <= seconds && exp > seconds && exp <= seconds + 600;
+  return decode(header).alg === "RS256" && String(iss) === String(APP.id) && isCurrent;
+}

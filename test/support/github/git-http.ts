@@ -1,0 +1,62 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import type { IncomingMessage } from "node:http";
+import path from "node:path";
+import { buffer } from "node:stream/consumers";
+import { allows, type Caller, covers } from "./app.js";
+import { GIT_ENV } from "./git.js";
+import { Refusal, type Reply } from "./http.js";
+import type { FakeRepo } from "./repo.js";
+
+export const GIT_PATH = /^\/([^/]+)\/([^/]+?)(?:\.git)?\/(info\/refs|git-upload-pack|git-receive-pack)$/;
+
+export function basicAuth(header: string | undefined) {
+  const encoded = /^basic (.+)$/i.exec(header ?? "")?.[1] ?? "";
+  const [, username, password] = /^([^:]*):(.*)$/s.exec(Buffer.from(encoded, "base64").toString()) ?? [];
+  return { username, password };
+}
+
+/** Returns the repository if the caller may fetch from it. */
+export function authorizeFetch(request: IncomingMessage, caller: Caller, repo: FakeRepo | undefined) {
+  const { authorization } = request.headers;
+  const { username } = basicAuth(authorization);
+  // Only a personal token works under any user name.
+  const isWellFormed = caller.kind === "user" || (caller.kind === "installation" && username === "x-access-token");
+  if (authorization && !isWellFormed) throw new Refusal(401, "Invalid username or token.");
+  if (!repo) throw new Refusal(authorization ? 404 : 401, "Repository not found.");
+  if (repo.private && !mayReadCode(caller, repo)) throw new Refusal(401, "Authentication failed.");
+  if (request.url?.includes("git-receive-pack")) throw new Refusal(403, "Write access to repository not granted.");
+  return repo;
+}
+
+function mayReadCode(caller: Caller, repo: FakeRepo) {
+  if (caller.kind === "user") return repo.roleOf(caller.user.login) !== "none";
+  if (caller.kind !== "installation") return false;
+  return covers(caller.grant, repo.id) && allows(caller.grant.permissions, "contents", "read");
+}
+
+/** Answers through git's own CGI program. */
+export async function serveGit(repo: FakeRepo, request: IncomingMessage, url: URL, body: Buffer): Promise<Reply> {
+  const backend = spawn("git", ["http-backend"], {
+    stdio: ["pipe", "pipe", "ignore"],
+    env: {
+      ...GIT_ENV,
+      GIT_HTTP_EXPORT_ALL: "1",
+      GIT_PROJECT_ROOT: path.dirname(repo.bareDir),
+      GIT_PROTOCOL: request.headers["git-protocol"]?.toString(),
+      PATH_INFO: `/${path.basename(repo.bareDir)}/${GIT_PATH.exec(url.pathname)?.[3]}`,
+      QUERY_STRING: url.search.slice(1),
+      REQUEST_METHOD: request.method,
+      CONTENT_TYPE: request.headers["content-type"],
+      CONTENT_LENGTH: String(body.length),
+      HTTP_CONTENT_ENCODING: request.headers["content-encoding"],
+    },
+  });
+  // The backend may answer and exit without reading its input.
+  backend.stdin.on("error", () => {}).end(body);
+  const [output] = await Promise.all([buffer(backend.stdout), once(backend, "close")]);
+  const end = output.indexOf("\r\n\r\n");
+  const fields = output.subarray(0, end).toString().split("\r\n");
+  const { Status = "200", ...headers } = Object.fromEntries(fields.map((field) => field.split(": ")));
+  return { status: Number.parseInt(Status, 10), headers, body: output.subarray(end + 4) };
+}

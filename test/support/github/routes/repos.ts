@@ -1,0 +1,87 @@
+import path from "node:path";
+import { gitBytes } from "../git.js";
+import { found, paged, Refusal } from "../http.js";
+import { user } from "../records.js";
+import type { FakeRepo } from "../repo.js";
+import { actor, pullFor, type Routes, repoFor } from "./route.js";
+
+const COARSE_ROLES: Record<string, string> = { maintain: "write", triage: "read" };
+
+export const repoRoutes: Routes = {
+  "GET /repos/{owner}/{repo}": (call) => ({ status: 200, body: repoFor(call, "metadata", "read").json() }),
+
+  "GET /repos/{owner}/{repo}/collaborators/{username}/permission": (call) => {
+    const repo = repoFor(call, "metadata", "read");
+    if (call.caller.kind !== "installation" && !repo.canWrite(actor(call).login)) {
+      throw new Refusal(403, "Must have push access to view collaborator permission.");
+    }
+    const login = String(call.params.username);
+    const role = repo.roleOf(login);
+    return { status: 200, body: { permission: COARSE_ROLES[role] ?? role, role_name: role, user: user(login) } };
+  },
+
+  "GET /repos/{owner}/{repo}/contents/{path}": (call) => {
+    const repo = repoFor(call, "contents", "read");
+    const ref = call.url.searchParams.get("ref") ?? repo.defaultBranch;
+    const commit = found(repo.resolve(ref), `No commit found for the ref ${ref}`);
+    const wanted = String(call.params.path).replace(/\/$/, "");
+    const entry = found(listTree(repo, commit).find((entry) => entry.path === wanted));
+    if (entry.type === "dir") {
+      return { status: 200, body: listTree(repo, commit).filter((child) => path.posix.dirname(child.path) === wanted) };
+    }
+    if (entry.type === "submodule") return { status: 200, body: entry };
+    const bytes = gitBytes(repo.bareDir, "cat-file", "blob", entry.sha);
+    if (/\.raw\b/.test(call.accept)) {
+      return { status: 200, headers: { "content-type": "application/vnd.github.raw; charset=utf-8" }, body: bytes };
+    }
+    if (entry.type === "symlink") return { status: 200, body: { ...entry, target: bytes.toString() } };
+    // GitHub wraps the base64, and leaves it out above 1 MB.
+    if (entry.size > 2 ** 20) return { status: 200, body: { ...entry, encoding: "none", content: "" } };
+    const content = bytes.toString("base64").replace(/.{1,60}/g, "$&\n");
+    return { status: 200, body: { ...entry, encoding: "base64", content } };
+  },
+
+  "GET /repos/{owner}/{repo}/compare/{basehead}": (call) => {
+    const repo = repoFor(call, "contents", "read");
+    const [baseRef, headRef] = String(call.params.basehead).split("...");
+    const base = found(repo.resolve(found(baseRef)));
+    const head = found(repo.resolve(found(headRef)));
+    const mergeBase = found(repo.mergeBase(base, head), `No common ancestor between ${baseRef} and ${headRef}.`);
+    const ahead = repo.commitsBetween(base, head).map((sha) => ({ sha }));
+    const behind = repo.commitsBetween(head, base).length;
+    const isPaged = call.url.searchParams.has("page") || call.url.searchParams.has("per_page");
+    const page = isPaged ? paged(call.url, ahead) : { status: 200, body: ahead.slice(-250) };
+    const isFirstPage = Number(call.url.searchParams.get("page")) <= 1;
+    const body = {
+      status: relation(ahead.length, behind),
+      ahead_by: ahead.length,
+      behind_by: behind,
+      total_commits: ahead.length,
+      base_commit: { sha: base },
+      merge_base_commit: { sha: mergeBase },
+      commits: page.body,
+      files: isFirstPage ? repo.diff(mergeBase, head).slice(0, 300) : undefined,
+    };
+    return { ...page, body };
+  },
+
+  "GET /repos/{owner}/{repo}/pulls/{pull_number}": (call) => ({ status: 200, body: pullFor(call, "read").json() }),
+
+  "GET /repos/{owner}/{repo}/pulls/{pull_number}/files": (call) =>
+    paged(call.url, pullFor(call, "read").files().slice(0, 3000)),
+};
+
+function relation(ahead: number, behind: number) {
+  if (ahead > 0) return behind > 0 ? "diverged" : "ahead";
+  return behind > 0 ? "behind" : "identical";
+}
+
+const TYPES: Record<string, string> = { "040000": "dir", "120000": "symlink", "160000": "submodule" };
+
+function listTree(repo: FakeRepo, commit: string) {
+  const rows = repo.git("ls-tree", "-r", "-t", "-z", "--long", commit).split("\0").filter(Boolean);
+  return rows.map((row) => {
+    const [, mode = "", sha = "", size, file = ""] = /^(\d+) \w+ (\w+) +(\S+)\t(.*)$/s.exec(row) ?? [];
+    return { type: TYPES[mode] ?? "file", name: path.posix.basename(file), path: file, sha, size: Number(size) || 0 };
+  });
+}
