@@ -1,0 +1,45 @@
+# Short texts that Crosscheck says to a model during a conversation.
+
+no_guidance: The repository has none for these files.
+no_description: The author gave none.
+no_lens: Report defects that this change causes.
+no_diff: The change does not touch the cited file. Use `read_diff` to see what it does touch.
+one_diff: This is the diff of the cited file. Use `read_diff` for the others.
+cut: "[The rest, {{count}} characters, is left out.]"
+more_files: "... and {{count}} more, which `read_diff` shows."
+part_of_change: >-
+  The change is too large for one reviewer. Your part is below; others review the rest, which your tools can read.
+
+last_turn: >-
+  There is no room for further tool calls. Answer now with the JSON object, from what you have established.
+too_many_calls: Not run. Make at most {{limit}} tool calls in one turn.
+no_tools: |-
+  # More of the code
+
+  You have no tools in this conversation, so the surrounding code is given here. Do not rest a claim on code that you
+  cannot see.
+
+  {{code}}
+
+malformed: >-
+  That reply could not be used: {{problem}}
+  Send the whole answer again, as one JSON object in the form described at the start and nothing else.
+missing: it holds no JSON object with the key "{{key}}".
+unfinished: its JSON is broken or stops short. Check that quotes and backslashes inside strings are escaped.
+ambiguous: it holds more than one answer.
+no_quotes: (You gave none.)
+cut_off: >-
+  That reply was cut off before its end. Send the whole answer again as one JSON object, thinking less and writing
+  more briefly.
+uncited: |-
+  None of your quotes is in the repository:
+
+  {{misses}}
+
+  Copy each quote exactly from the file that `path` names, as consecutive lines with nothing left out, and drop any
+  claim whose code is not there. Then send the whole JSON object again.
+
+probe_system: You are checking that tool calls work.
+probe: >-
+  Call `read_file` on the path `probe.txt`. Then answer with one JSON object and nothing else:
+  {"word": "<the word in that file>"}. If you have no tools, take the word from the code given here.

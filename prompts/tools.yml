@@ -1,0 +1,54 @@
+# The tools offered in every conversation. The schemas use only the keywords that every provider accepts.
+
+- name: read_file
+  description: Read a file, with line numbers. Long files come in pages, so give a range when you know it.
+  parameters:
+    type: object
+    required: [path]
+    properties:
+      path: { type: string, description: The path from the top of the repository. }
+      start_line: { type: integer }
+      end_line: { type: integer }
+      side: &side
+        type: string
+        enum: [head, base]
+        description: head (the default) is after the change, base is before it.
+
+- name: grep
+  description: Search the repository's text files, line by line.
+  parameters:
+    type: object
+    required: [pattern]
+    properties:
+      pattern: { type: string, description: "A Perl-style regular expression. Start with (?i) to ignore case." }
+      path: { type: string, description: "Search only this file, folder or glob." }
+      side: *side
+      offset: &offset { type: integer, description: "Where to go on from, as given at the end of the last page." }
+
+- name: list_files
+  description: List the repository's files after the change.
+  parameters:
+    type: object
+    properties:
+      path: { type: string, description: List only this folder. }
+      contains: { type: string, description: List only paths that contain this text. }
+      offset: *offset
+
+- name: read_diff
+  description: Read the diff of one changed file, or of the whole change.
+  parameters:
+    type: object
+    properties:
+      path: { type: string }
+      offset: *offset
+
+- name: find_symbol
+  description: Find where a function, method, class, type or variable is defined and where it is called or used.
+  parameters:
+    type: object
+    required: [name]
+    properties:
+      name: { type: string, description: The exact identifier. }
+      path: { type: string, description: "Search only this file, folder or glob." }
+      side: *side
+      offset: *offset

@@ -1,0 +1,67 @@
+import { z } from "zod";
+import { PolicyError } from "../errors.js";
+import { SEVERITIES } from "../review/report.js";
+import { listOf, number, oneOf, parseYaml, section, text } from "./yaml.js";
+
+export const POLICY_PATH = ".github/crosscheck.yml";
+export const GATES = ["advisory", "check", "request-changes"] as const;
+export const TRIGGERS = ["opened", "reopened", "ready_for_review", "push"] as const;
+
+export type Gate = (typeof GATES)[number];
+export type Trigger = (typeof TRIGGERS)[number];
+
+const glob = text
+  .refine((value) => !/^[“”‘’]/.test(value), "has curly quotes. Use straight ones.")
+  .refine((value) => /[^!./\\]/.test(value), 'names no path. For everything, write "**".');
+
+const globs = listOf(glob).refine(
+  (list) => !list[0]?.startsWith("!"),
+  'starts with a `!` glob, which has nothing to take back. Put a glob such as "**" before it.',
+);
+
+function nonEmpty<T>(list: z.ZodType<T[]>): z.ZodType<T[]> {
+  return list.refine((items) => items.length > 0, "must not be empty. Remove the key to get the default.");
+}
+
+const policySchema = section({
+  lenses: nonEmpty(listOf(text)).default(["security", "correctness", "error-handling"]),
+  models: nonEmpty(listOf(text)).optional(),
+  include: nonEmpty(globs).optional(),
+  ignore: globs.default([]),
+  generated: globs.default([]),
+  never_send: globs.default([]),
+  instructions: z
+    .preprocess(
+      (input) => [input].flat().map((item) => (typeof item === "string" ? { text: item } : item)),
+      z.array(section({ paths: nonEmpty(globs).default(["**"]), text })),
+    )
+    .default([]),
+  triggers: listOf(oneOf(TRIGGERS)).default([...TRIGGERS]),
+  comments: oneOf(["summary", "per-model"]).default("summary"),
+  gate: oneOf(GATES).default("advisory"),
+  min_severity: oneOf(SEVERITIES).default("P3"),
+  max_inline: number(0, "whole").default(20),
+});
+
+/** `file` is how messages name the file that it came from. */
+export type Policy = z.output<typeof policySchema> & { file: string };
+
+export interface PolicyFile {
+  /** How messages name the file. */
+  name: string;
+  text: string;
+}
+
+export function parsePolicy(file: PolicyFile | undefined): Policy {
+  const { name, text: content } = file ?? { name: POLICY_PATH, text: "" };
+  return { ...parseYaml(content, policySchema, (problem) => new PolicyError(`${name}: ${problem}`)), file: name };
+}
+
+/**
+ * The gate that a policy file asks for, even if the file is broken. Otherwise a typo anywhere in it
+ * would turn a required check neutral, which GitHub counts as passed.
+ */
+export function readGate(file: PolicyFile | undefined): Gate {
+  const value = /(?:^|[{,])\s*["']?gate["']?\s*:\s*["']?([\w-]+)/im.exec(file?.text.replace(/#.*/g, "") ?? "")?.[1];
+  return value === undefined ? "advisory" : (oneOf(GATES).safeParse(value).data ?? "check");
+}

@@ -1,0 +1,74 @@
+import { unique } from "../collections.js";
+import { UsageError } from "../errors.js";
+import type { Env } from "../repo/git.js";
+import { PRESETS, type Preset } from "./presets.js";
+import { apiKey, httpUrl, readVariable, type SettingsFile } from "./settings-file.js";
+import { number } from "./yaml.js";
+
+const DEFAULT_CONCURRENCY = 16;
+const PRIVATE_HOST = /^(127\.|10\.|192\.168\.|172\.(1[6-9]|2\d|3[01])\.|\[::1\]$|[^.]+$)|\.(local|internal)$/;
+
+export interface Provider {
+  name: string;
+  url: string;
+  key?: string;
+  concurrency: number;
+  headers: Readonly<Record<string, string>>;
+  preset?: Preset;
+  /** On this machine or its own network, where a model may be very slow and still be working. */
+  local: boolean;
+}
+
+function canonicalName(name: string): string {
+  return name.toLowerCase().replace(/[^a-z0-9]/g, "-");
+}
+
+export function providerVariable(name: string, suffix: "URL" | "KEY" | "CONCURRENCY"): string {
+  return `CROSSCHECK_PROVIDER_${canonicalName(name).toUpperCase().replaceAll("-", "_")}_${suffix}`;
+}
+
+/** The one place where a name becomes an address and a key, so that no key can reach another provider. */
+export function resolveProvider(spelling: string, env: Env, file: SettingsFile): Provider {
+  const name = canonicalName(spelling);
+  const preset = Object.hasOwn(PRESETS, name) ? PRESETS[name] : undefined;
+  const written = Object.entries(file.providers ?? {}).find(([key]) => canonicalName(key) === name)?.[1];
+
+  const ownUrl = readVariable(env, providerVariable(name, "URL"), httpUrl) ?? written?.url;
+  const url = ownUrl ?? preset?.url;
+  if (!url) {
+    throw new UsageError(
+      `The provider "${spelling}" has no address. Set ${providerVariable(name, "URL")} to its OpenAI-compatible ` +
+        `endpoint, or use one of: ${Object.keys(PRESETS).join(", ")}.`,
+    );
+  }
+  const key =
+    readVariable(env, providerVariable(name, "KEY"), apiKey) ??
+    (preset?.keyVariable ? readVariable(env, preset.keyVariable, apiKey) : undefined) ??
+    written?.key;
+  if (!key && !ownUrl && preset?.keyVariable) {
+    throw new UsageError(`The provider "${spelling}" needs a key. Set ${preset.keyVariable}.`);
+  }
+  const concurrency = readVariable(env, providerVariable(name, "CONCURRENCY"), number(1, "whole"));
+  return {
+    name,
+    // People paste the whole endpoint from a provider's examples.
+    url: url.replace(/(\/chat\/completions|\/responses)?\/*(?=\?|$)/, ""),
+    key,
+    concurrency: concurrency ?? written?.concurrency ?? preset?.concurrency ?? DEFAULT_CONCURRENCY,
+    headers: written?.headers ?? {},
+    preset,
+    local: PRIVATE_HOST.test(new URL(url).hostname),
+  };
+}
+
+/** The providers for which the operator has given a key or an address. */
+export function configuredProviderNames(env: Env, file: SettingsFile): string[] {
+  const withKey = Object.entries(PRESETS).filter(([, preset]) => preset.keyVariable && env[preset.keyVariable]);
+  const withVariable = Object.keys(env).flatMap((variable) => {
+    const name = /^CROSSCHECK_PROVIDER_(\w+)_(?:URL|KEY)$/.exec(variable)?.[1];
+    return name && env[variable] ? [name] : [];
+  });
+  return unique(
+    [...withKey.map(([name]) => name), ...withVariable, ...Object.keys(file.providers ?? {})].map(canonicalName),
+  );
+}

@@ -1,0 +1,115 @@
+import { readFileSync, statSync } from "node:fs";
+import { homedir } from "node:os";
+import path from "node:path";
+import { z } from "zod";
+import { messageOf, UsageError } from "../errors.js";
+import { formatBytes, LIMITS } from "../limits.js";
+import type { Env } from "../repo/git.js";
+import { decodeText } from "../repo/text.js";
+import { flag, listOf, number, oneOf, parseYaml, section, text } from "./yaml.js";
+
+function mapOf<T>(value: z.ZodType<T>): z.ZodType<Record<string, T>> {
+  return z.record(z.string(), value, "must hold `name: value` lines.");
+}
+
+export const httpUrl: z.ZodType<string> = text.refine((value) => {
+  const url = URL.canParse(value) ? new URL(value) : undefined;
+  return /^https?:$/.test(url?.protocol ?? "") && !url?.password;
+}, "must be a URL that starts with http:// or https:// and holds no password.");
+
+export const apiKey: z.ZodType<string> = text.refine(
+  (value) => /^[ -~]+$/.test(value),
+  "holds a line break or a character that no key has. Copy it again.",
+);
+
+const headers = mapOf(apiKey).refine(
+  (map) => Object.keys(map).every((name) => /^[\w.-]+$/.test(name)),
+  "has a name that is no HTTP header.",
+);
+
+const providerSchema = section({
+  url: httpUrl.optional(),
+  key: apiKey.optional(),
+  concurrency: number(1, "whole").optional(),
+  headers: headers.optional(),
+});
+
+const modelSchema = section({
+  family: text.optional(),
+  context: number(2048, "whole").optional(),
+  max_output: number(256, "whole").optional(),
+  price: section({ input: number(0), cached_input: number(0).optional(), output: number(0) }).optional(),
+  headers: headers.optional(),
+  body: mapOf(z.unknown()).optional(),
+  fallback: text.optional(),
+  api: oneOf(["chat", "responses"]).optional(),
+  tools: flag.optional(),
+});
+
+/** The settings that are one value or one list. Each is also the variable `CROSSCHECK_<KEY>`, which wins. */
+export const SIMPLE_SETTINGS = {
+  models: listOf(text).optional(),
+  auditor: listOf(text).optional(),
+  timeout: number(0.1).optional(),
+  stall_timeout: number(0.1).optional(),
+  max_tokens: number(1, "whole").optional(),
+  max_usd: number(0).optional(),
+  max_minutes: number(0.001).optional(),
+  data_dir: text.optional(),
+  allowed_owners: listOf(text).optional(),
+  push_delay: number(0).optional(),
+  forks: oneOf(["wait", "review"]).optional(),
+  public_url: httpUrl.optional(),
+};
+
+const fileSchema = section({
+  ...SIMPLE_SETTINGS,
+  providers: mapOf(providerSchema).optional(),
+  model_settings: mapOf(modelSchema).optional(),
+});
+
+export type SettingsFile = z.output<typeof fileSchema>;
+export type ModelOptions = z.output<typeof modelSchema>;
+
+export function userFolder(env: Env, variable: "XDG_CONFIG_HOME" | "XDG_DATA_HOME"): string {
+  const usual = variable === "XDG_CONFIG_HOME" ? ".config" : ".local/share";
+  // A relative folder would resolve inside the reviewed repository.
+  const root = [env[variable], env.APPDATA].find((folder) => folder && path.isAbsolute(folder));
+  return path.join(root ?? path.join(env.HOME || homedir(), usual), "crosscheck");
+}
+
+export function defaultSettingsPath(env: Env): string {
+  const paths = ["settings.yml", "settings.yaml"].map((name) => path.join(userFolder(env, "XDG_CONFIG_HOME"), name));
+  return paths.find((file) => statSync(file, { throwIfNoEntry: false })) ?? paths[0] ?? "";
+}
+
+/** A file named with `--config` must exist; the one in the user's folder need not. */
+export function readSettingsFile(env: Env, chosen?: string): SettingsFile {
+  const file = chosen ?? defaultSettingsPath(env);
+  const complain = (problem: string): Error => new UsageError(`${file}: ${problem}`);
+  const stats = statSync(file, { throwIfNoEntry: false });
+  if (!stats && chosen === undefined) return {};
+  if (!stats) throw complain("no such file. Check --config.");
+  if (stats.size > LIMITS.configBytes) throw complain(`is over the limit of ${formatBytes(LIMITS.configBytes)}.`);
+  const content = decodeText(readBytes(file, complain));
+  if (!content) throw complain("is not a text file. Save it as UTF-8.");
+  return parseYaml(content.text, fileSchema, complain);
+}
+
+function readBytes(file: string, complain: (problem: string) => Error): Buffer {
+  try {
+    return readFileSync(file);
+  } catch (error) {
+    throw complain(`cannot be read (${messageOf(error)}).`);
+  }
+}
+
+/** Reads one variable by the same rules as its key in the file. An empty one counts as unset. */
+export function readVariable<T>(env: Env, name: string, schema: z.ZodType<T>): T | undefined {
+  // Docker's --env-file keeps the quotes that a shell would remove.
+  const value = env[name]?.trim().replace(/^(["'])(.*)\1$/s, "$2");
+  if (!value) return undefined;
+  const result = schema.safeParse(value);
+  if (!result.success) throw new UsageError(`${name} ${result.error.issues[0]?.message}`);
+  return result.data;
+}

@@ -1,0 +1,150 @@
+import path from "node:path";
+import { remember, unique } from "../collections.js";
+import { UsageError } from "../errors.js";
+import type { Env } from "../repo/git.js";
+import type { Budget } from "../review/plan.js";
+import { inferFamily } from "./presets.js";
+import { type Provider, resolveProvider } from "./providers.js";
+import {
+  defaultSettingsPath,
+  type ModelOptions,
+  readSettingsFile,
+  readVariable,
+  type SettingsFile,
+  SIMPLE_SETTINGS,
+  userFolder,
+} from "./settings-file.js";
+
+export interface ModelSettings extends Omit<ModelOptions, "fallback"> {
+  /** `provider/model`, as the operator spelled it. */
+  id: string;
+  /** What the provider calls it. */
+  name: string;
+  provider: Provider;
+  family: string;
+  fallback?: ModelSettings;
+  /** How long one conversation may work, not counting time in any queue. */
+  timeoutMs: number;
+  /** How long a provider may send nothing. */
+  stallMs: number;
+}
+
+/** What the operator owns: endpoints, keys and spending. Nothing in a reviewed repository can reach these. */
+export interface Settings {
+  panel: readonly ModelSettings[];
+  auditors: readonly ModelSettings[];
+  /** The panel, the auditors and their fallbacks. */
+  models: readonly ModelSettings[];
+  budget: Budget;
+  dataDir: string;
+  allowedOwners?: readonly string[];
+  pushDelayMs: number;
+  forks: "wait" | "review";
+  /** Values that must never be posted or printed. */
+  secrets: readonly string[];
+}
+
+const MINUTE = 60;
+const DEFAULTS = {
+  hosted: { timeout: 20 * MINUTE, stall: 5 * MINUTE, minutes: 60 },
+  local: { timeout: 120 * MINUTE, stall: 30 * MINUTE, minutes: 480 },
+  tokens: 5_000_000,
+  usd: 10,
+  pushDelay: 30,
+};
+
+/** The settings file, overlaid with the environment. */
+export function readRawSettings(env: Env, configPath?: string): SettingsFile {
+  const fromEnv = Object.entries(SIMPLE_SETTINGS).flatMap(([key, schema]) => {
+    const value = readVariable<unknown>(env, `CROSSCHECK_${key.toUpperCase()}`, schema);
+    return value === undefined ? [] : [[key, value]];
+  });
+  return { ...readSettingsFile(env, configPath), ...Object.fromEntries(fromEnv) };
+}
+
+export function loadSettings(env: Env, configPath?: string): Settings {
+  const raw = readRawSettings(env, configPath);
+  if (!raw.models?.length) throw noModels(env);
+
+  const providers = new Map<string, Provider>();
+  const resolve = (id: string, withFallback = true): ModelSettings => {
+    const [, providerName, name] = /^([\w.-]+)\/(\S+)$/.exec(id) ?? [];
+    if (!providerName || !name) {
+      throw new UsageError(
+        `"${id}" is not a model. Write provider/model, with commas between models, in CROSSCHECK_MODELS and CROSSCHECK_AUDITOR.`,
+      );
+    }
+    const provider = remember(providers, providerName.toLowerCase(), () => resolveProvider(providerName, env, raw));
+    const { fallback, ...options } = optionsFor(id, raw);
+    const defaults = provider.local ? DEFAULTS.local : DEFAULTS.hosted;
+    return {
+      ...options,
+      id,
+      name,
+      provider,
+      family: options.family?.toLowerCase() ?? inferFamily(name),
+      fallback: fallback && withFallback ? resolve(fallback, false) : undefined,
+      timeoutMs: timerMs(raw.timeout ?? defaults.timeout),
+      stallMs: timerMs(raw.stall_timeout ?? defaults.stall),
+    };
+  };
+
+  const [panel = [], auditors = []] = [raw.models, raw.auditor].map((ids) =>
+    unique(ids ?? []).map((id) => resolve(id)),
+  );
+  const seated = [...panel, ...auditors];
+  const everyModel = [...seated, ...seated.flatMap((model) => model.fallback ?? [])];
+  const models = everyModel.filter((model, index) => everyModel.findIndex(({ id }) => id === model.id) === index);
+  const minutes = (models.some((model) => model.provider.local) ? DEFAULTS.local : DEFAULTS.hosted).minutes;
+  return {
+    panel,
+    auditors,
+    models,
+    budget: {
+      tokens: raw.max_tokens ?? DEFAULTS.tokens,
+      usd: raw.max_usd ?? DEFAULTS.usd,
+      ms: timerMs((raw.max_minutes ?? minutes) * MINUTE),
+    },
+    dataDir: path.resolve(raw.data_dir ?? userFolder(env, "XDG_DATA_HOME")),
+    allowedOwners: raw.allowed_owners?.map((owner) => owner.toLowerCase().replace(/^@/, "")),
+    pushDelayMs: timerMs(raw.push_delay ?? DEFAULTS.pushDelay),
+    forks: raw.forks ?? "wait",
+    secrets: collectSecrets(env, models),
+  };
+}
+
+function optionsFor(id: string, raw: SettingsFile): ModelOptions {
+  return Object.entries(raw.model_settings ?? {}).find(([key]) => key.toLowerCase() === id.toLowerCase())?.[1] ?? {};
+}
+
+/** Node fires a timer of more than 24 days at once. */
+function timerMs(seconds: number): number {
+  return Math.min(Math.round(seconds * 1000), 2 ** 31 - 1);
+}
+
+function collectSecrets(env: Env, models: readonly ModelSettings[]): string[] {
+  const secretName = /^(\w+_API_KEY|CROSSCHECK_\w+_(KEY|TOKEN)|GIT(HUB|EA)_TOKEN|PRIVATE_KEY|\w*WEBHOOK_SECRET)$/;
+  const fromEnv = Object.entries(env).flatMap(([name, value]) => (secretName.test(name) ? [value?.trim()] : []));
+  const fromModels = models.flatMap(({ provider, headers }) => [
+    provider.key,
+    ...Object.entries({ ...provider.headers, ...headers })
+      .filter(([name]) => /auth|key|token|secret/i.test(name))
+      .map(([, value]) => value.replace(/^Bearer /i, "")),
+  ]);
+  return unique([...fromEnv, ...fromModels].flatMap((value) => value || []));
+}
+
+function noModels(env: Env): UsageError {
+  return new UsageError(
+    [
+      "No model is set. Run `crosscheck init`, or set the panel and its providers' keys yourself:",
+      "",
+      "  export CROSSCHECK_MODELS=openai/<model>,gemini/<model>   # provider/model, comma-separated",
+      "  export CROSSCHECK_AUDITOR=anthropic/<model>              # optional; best from another family",
+      "  export OPENAI_API_KEY=... GEMINI_API_KEY=... ANTHROPIC_API_KEY=...",
+      "",
+      "ollama/<model> needs no key. For any other OpenAI-compatible endpoint, use <name>/<model> and set",
+      `CROSSCHECK_PROVIDER_<NAME>_URL and _KEY. Settings can also go in ${defaultSettingsPath(env)}.`,
+    ].join("\n"),
+  );
+}

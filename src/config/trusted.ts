@@ -1,0 +1,93 @@
+import path from "node:path";
+import { unique } from "../collections.js";
+import { PolicyError } from "../errors.js";
+import { formatBytes, LIMITS } from "../limits.js";
+import { MODE, type ObjectStore, type Tree } from "../repo/objects.js";
+import type { Guidance, Lens } from "../review/plan.js";
+import type { PathFilter } from "./globs.js";
+import { builtInLens, builtInLensNames, CUSTOM_LENS_FOLDER, lensName, parseLens } from "./lenses.js";
+import type { PolicyFile } from "./policy.js";
+
+const POLICY_FILE = /^\.github\/crosscheck\.ya?ml$/i;
+const GUIDANCE_FILE = /^(?:(.*\/)?(?:agents|claude|review)\.md|\.github\/copilot-instructions\.md)$/is;
+
+/** The files that steer a review, read from a commit that the pull request's author does not control. */
+export class TrustedFiles {
+  readonly #store: ObjectStore;
+  readonly #tree: Tree;
+
+  private constructor(store: ObjectStore, tree: Tree) {
+    this.#store = store;
+    this.#tree = tree;
+  }
+
+  static async open(store: ObjectStore, commit: string): Promise<TrustedFiles> {
+    return new TrustedFiles(store, await store.tree(commit));
+  }
+
+  async policyFile(): Promise<PolicyFile | undefined> {
+    const [name, other] = this.#find((file) => POLICY_FILE.test(file));
+    if (other) throw new PolicyError(`${name} and ${other} are both policy files. Keep one.`);
+    return name === undefined ? undefined : { name, text: await this.#readConfig(name) };
+  }
+
+  /** A custom lens replaces the built-in one of the same name. */
+  async lenses(names: readonly string[], policyName: string, hides: PathFilter): Promise<Lens[]> {
+    const custom = this.customLensFiles();
+    const known = unique([...builtInLensNames(), ...custom.keys()]);
+    const lenses = unique(names.map(lensName)).map(async (name) => {
+      const file = custom.get(name);
+      if (file && hides(file)) {
+        throw new PolicyError(`${policyName}: \`never_send\` covers ${file}, which \`lenses\` needs. Change one.`);
+      }
+      if (file) return parseLens(file, await this.#readConfig(file));
+      if (known.includes(name)) return builtInLens(name);
+      const fix = `Use ${known.join(", ")}, or add ${CUSTOM_LENS_FOLDER}/${name}.md.`;
+      throw new PolicyError(`${policyName}: \`lenses\` names \`${name}\`, which is no lens. ${fix}`);
+    });
+    return Promise.all(lenses);
+  }
+
+  customLensFiles(): Map<string, string> {
+    const files = this.#find((file) => {
+      const lower = file.toLowerCase();
+      return path.posix.dirname(lower) === CUSTOM_LENS_FOLDER && lower.endsWith(".md") && !lower.endsWith("/readme.md");
+    });
+    return new Map(files.map((file) => [lensName(file), file]));
+  }
+
+  /** The guidance files at the top and in the folders above the changed files, outermost first. */
+  async guidance(changed: readonly string[], hides: PathFilter): Promise<{ found: Guidance[]; unreadable: string[] }> {
+    const found: Guidance[] = [];
+    const unreadable: string[] = [];
+    const folderOf = (file: string): string => GUIDANCE_FILE.exec(file)?.[1] ?? "";
+    const files = this.#find((file) => GUIDANCE_FILE.test(file) && !hides(file));
+    for (const source of files.sort((a, b) => folderOf(a).length - folderOf(b).length)) {
+      const appliesTo: PathFilter = (file) => file.startsWith(folderOf(source));
+      const entry = this.#tree.get(source);
+      // A link is usually CLAUDE.md pointing at AGENTS.md, which is read under its own name.
+      if (!entry || entry.mode === MODE.symlink || !changed.some(appliesTo)) continue;
+      const content = await this.#store.read(entry);
+      if (content.kind === "text") found.push({ source, text: content.lines.join("\n"), appliesTo });
+      else unreadable.push(source);
+    }
+    return { found, unreadable };
+  }
+
+  #find(matches: PathFilter): string[] {
+    return [...this.#tree.keys()].filter(matches);
+  }
+
+  async #readConfig(name: string): Promise<string> {
+    const entry = this.#tree.get(name);
+    if (!entry || entry.mode === MODE.symlink) {
+      throw new PolicyError(`${name} is a symbolic link, and links are never followed. Commit the file itself.`);
+    }
+    const content = await this.#store.read(entry);
+    if (content.bytes > LIMITS.configBytes) {
+      throw new PolicyError(`${name} is over the limit of ${formatBytes(LIMITS.configBytes)}. Shorten it.`);
+    }
+    if (content.kind !== "text") throw new PolicyError(`${name} is not a text file. Save it as UTF-8.`);
+    return content.lines.map((line) => `${line}\n`).join("");
+  }
+}

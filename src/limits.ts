@@ -1,0 +1,16 @@
+const KIB = 1024;
+const MIB = 1024 * KIB;
+
+/** Hard limits on input. Keep docs/limits.md in step. */
+export const LIMITS = {
+  fileBytes: 2 * MIB,
+  changeBytes: 256 * MIB,
+  changedFiles: 10_000,
+  configBytes: 256 * KIB,
+  replyChars: 500_000,
+  responseBytes: 128 * MIB,
+} as const;
+
+export function formatBytes(bytes: number): string {
+  return bytes >= MIB ? `${+(bytes / MIB).toFixed(1)} MiB` : `${Math.ceil(bytes / KIB)} KiB`;
+}

@@ -1,0 +1,189 @@
+import { z } from "zod";
+import type { ModelSettings } from "../config/settings.js";
+import { hashOf } from "../hash.js";
+import { ModelError, providerError } from "./errors.js";
+import type { Dialect, ModelRequest, Protocol, Reply, Turn } from "./protocol.js";
+
+type Fields = Record<string, unknown>;
+
+const fields = z.record(z.string(), z.unknown());
+const count = z.number().nonnegative().nullish().catch(undefined);
+
+const chunkSchema = z.object({
+  error: z.unknown().optional(),
+  choices: z
+    .array(
+      z.object({
+        delta: fields.nullish(),
+        message: fields.nullish(),
+        finish_reason: z.string().nullish(),
+        error: z.unknown().optional(),
+      }),
+    )
+    .nullish(),
+  usage: z
+    .object({
+      prompt_tokens: count,
+      completion_tokens: count,
+      total_tokens: count,
+      prompt_cache_hit_tokens: count,
+      prompt_tokens_details: z.object({ cached_tokens: count }).nullish(),
+      cost: count,
+    })
+    .nullish(),
+});
+
+/** Chat completions, which every provider speaks. */
+export const chat: Protocol = { path: "/chat/completions", body, read };
+
+function body(model: ModelSettings, dialect: Dialect, request: ModelRequest): Fields {
+  const { system, prefix, instruction, turns, tools } = request;
+  const hint = model.provider.preset?.cacheHint;
+  // Claude caches only up to a mark. One after the shared prefix serves the other lenses; the top-level one, later turns.
+  const marked = hint === "control" && /claude|anthropic/i.test(model.name) && !dialect.refused.has("cache_control");
+  const mark = { cache_control: { type: "ephemeral" } };
+  const opening = marked
+    ? [
+        { type: "text", text: prefix, ...mark },
+        { type: "text", text: instruction },
+      ]
+    : `${prefix}\n\n${instruction}`;
+  return {
+    model: model.name,
+    ...(tools.length > 0 && { tools: tools.map((spec) => ({ type: "function", function: spec })) }),
+    stream: true,
+    ...(!dialect.refused.has("stream") && { stream_options: { include_usage: true } }),
+    ...(model.max_output && { [dialect.outputField]: model.max_output }),
+    ...(hint === "key" && { prompt_cache_key: hashOf([system, prefix]) }),
+    ...(marked && mark),
+    messages: [{ role: "system", content: system }, { role: "user", content: opening }, ...turns.flatMap(toMessages)],
+  };
+}
+
+function toMessages(turn: Turn): unknown[] {
+  if (turn.role === "assistant") return turn.reply.echo.items;
+  return [
+    turn.role === "user"
+      ? { role: "user", content: turn.text }
+      : { role: "tool", tool_call_id: turn.callId, content: turn.text },
+  ];
+}
+
+async function read(events: AsyncIterable<unknown>, onProgress: (chars: number) => void): Promise<Reply> {
+  const message: Fields = {};
+  const calls: Fields[] = [];
+  let finish: string | undefined;
+  let usage: z.output<typeof chunkSchema>["usage"];
+  for await (const event of events) {
+    const chunk = chunkSchema.safeParse(event).data;
+    const choice = chunk?.choices?.[0];
+    if (!chunk || chunk.error || choice?.error || choice?.finish_reason === "error")
+      throw providerError(undefined, event);
+    const { tool_calls, role: _role, ...delta } = choice?.delta ?? choice?.message ?? {};
+    let chars = append(message, delta);
+    for (const call of z.array(fields).safeParse(tool_calls).data ?? []) chars += appendCall(calls, call);
+    finish = choice?.finish_reason ?? (choice?.message && !choice.delta ? "stop" : finish);
+    usage = chunk.usage ?? usage;
+    onProgress(chars);
+  }
+  if (!finish) throw new ModelError("server", "The reply ended before the model had finished");
+  if (finish === "content_filter" || message.refusal) throw new ModelError("filtered", "The answer was withheld");
+  return { ...toReply(message, calls), finish: finish === "length" ? "length" : "stop", ...toTokens(usage) };
+}
+
+/** Adds a delta to what came before, whatever its fields, and returns how much text it held. */
+function append(target: Fields, delta: Fields): number {
+  let chars = 0;
+  for (const [key, value] of Object.entries(delta)) {
+    const before = target[key];
+    if (value === null || value === undefined) continue;
+    if (typeof value === "string") target[key] = (typeof before === "string" ? before : "") + value;
+    else if (key === "content") target[key] = textOf(before) + textOf(value);
+    else if (Array.isArray(value)) target[key] = joinPieces([...(Array.isArray(before) ? before : []), ...value]);
+    else target[key] = isFields(before) && isFields(value) ? { ...before, ...value } : value;
+    chars += typeof value === "string" ? value.length : 1;
+  }
+  return chars;
+}
+
+/** OpenRouter streams one reasoning block as many pieces with one index; its signature covers the whole text. */
+function joinPieces(pieces: readonly unknown[]): unknown[] {
+  const blocks: unknown[] = [];
+  for (const piece of pieces) {
+    const last = blocks.at(-1);
+    const key = isFields(piece) && /^reasoning\.(text|summary)$/.exec(String(piece.type))?.[1];
+    if (key && isFields(last) && last.type === piece.type && last.index === piece.index && !last.signature) {
+      const given = Object.fromEntries(Object.entries(piece).filter(([, value]) => value));
+      blocks[blocks.length - 1] = { ...last, ...given, [key]: textOf(last[key]) + textOf(piece[key]) };
+    } else blocks.push(piece);
+  }
+  return blocks;
+}
+
+/** Gemini leaves out `index`, or gives every call the same one, so a new id also starts a new call. */
+function appendCall(calls: Fields[], delta: Fields): number {
+  const part = isFields(delta.function) ? delta.function : {};
+  const open = calls.findLast((call) => (delta.id ? call.id === delta.id : (delta.index ?? call.index) === call.index));
+  const anonymous = !delta.id && delta.index === undefined && part.name;
+  const call = open && !anonymous ? open : {};
+  if (call !== open) calls.push(call);
+  const before = isFields(call.function) ? call.function : {};
+  const added = isFields(part.arguments) ? JSON.stringify(part.arguments) : textOf(part.arguments);
+  Object.assign(call, Object.fromEntries(Object.entries(delta).filter(([, value]) => value !== null && value !== "")), {
+    function: { name: before.name || part.name, arguments: textOf(before.arguments) + added },
+  });
+  return added.length + 1;
+}
+
+function toReply(message: Fields, received: readonly Fields[]): Pick<Reply, "text" | "toolCalls" | "echo"> {
+  const calls = received.map(({ index: _index, ...call }, at) => {
+    const { name, arguments: json } = call.function as Fields;
+    return { call, id: textOf(call.id) || `call_${at}`, name: textOf(name), arguments: textOf(json) || "{}" };
+  });
+  const text = textOf(message.content);
+  const tool_calls = calls.map(({ call, id, name, arguments: json }) => ({
+    ...call,
+    id,
+    type: "function",
+    // Servers parse the history's arguments, and would refuse every later turn over one broken call.
+    function: { name, arguments: isJson(json) ? json : "{}" },
+  }));
+  // Some providers refuse an empty assistant message.
+  const echo = calls.length > 0 ? { content: text || null, tool_calls } : { content: text || "..." };
+  return {
+    text,
+    toolCalls: calls.map(({ call: _call, ...call }) => call),
+    echo: { api: "chat", items: [{ role: "assistant", ...message, ...echo }] },
+  };
+}
+
+function toTokens(usage: z.output<typeof chunkSchema>["usage"]): Pick<Reply, "tokens" | "cost"> {
+  if (!usage?.prompt_tokens) return {};
+  const tokens = {
+    promptTokens: usage.prompt_tokens,
+    cachedTokens: usage.prompt_tokens_details?.cached_tokens ?? usage.prompt_cache_hit_tokens ?? 0,
+    // Gemini bills thinking, but counts it only in the total.
+    completionTokens: Math.max(usage.completion_tokens ?? 0, (usage.total_tokens ?? 0) - usage.prompt_tokens),
+  };
+  return { tokens, cost: usage.cost ?? undefined };
+}
+
+function isFields(value: unknown): value is Fields {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+function isJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Content is a string, or a list of parts of which only the text counts. */
+function textOf(value: unknown): string {
+  if (Array.isArray(value))
+    return value.map((part) => (isFields(part) && part.type === "text" ? textOf(part.text) : "")).join("");
+  return typeof value === "string" ? value : "";
+}

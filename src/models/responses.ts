@@ -1,0 +1,94 @@
+import { z } from "zod";
+import type { ModelSettings } from "../config/settings.js";
+import { hashOf } from "../hash.js";
+import { ModelError, providerError } from "./errors.js";
+import type { Dialect, ModelRequest, Protocol, Reply, Turn } from "./protocol.js";
+
+const item = z.looseObject({
+  type: z.string(),
+  call_id: z.string().optional(),
+  name: z.string().optional(),
+  arguments: z.string().optional(),
+  content: z.array(z.looseObject({ type: z.string(), text: z.string().optional() })).nullish(),
+});
+
+const response = z.object({
+  status: z.enum(["completed", "incomplete", "failed", "cancelled"]),
+  error: z.unknown().optional(),
+  incomplete_details: z.object({ reason: z.string().nullish() }).nullish(),
+  output: z.array(item).nullish(),
+  usage: z
+    .object({
+      input_tokens: z.number(),
+      output_tokens: z.number(),
+      input_tokens_details: z.object({ cached_tokens: z.number().nullish() }).nullish(),
+    })
+    .nullish(),
+});
+
+const event = z.looseObject({ type: z.string().optional(), delta: z.string().optional().catch(undefined) });
+
+/** OpenAI's Responses API, which its newer models need for tool calls. */
+export const responses: Protocol = { path: "/responses", body, read };
+
+function body(model: ModelSettings, _dialect: Dialect, request: ModelRequest): Record<string, unknown> {
+  const { system, prefix, instruction, turns, tools } = request;
+  return {
+    model: model.name,
+    ...(tools.length > 0 && { tools: tools.map((spec) => ({ type: "function", ...spec, strict: false })) }),
+    stream: true,
+    // The provider keeps no copy of the code, so its reasoning has to travel with the history.
+    store: false,
+    include: ["reasoning.encrypted_content"],
+    ...(model.max_output && { max_output_tokens: model.max_output }),
+    ...(model.provider.preset?.cacheHint === "key" && { prompt_cache_key: hashOf([system, prefix]) }),
+    instructions: system,
+    input: [{ role: "user", content: `${prefix}\n\n${instruction}` }, ...turns.flatMap(toItems)],
+  };
+}
+
+function toItems(turn: Turn): unknown[] {
+  if (turn.role === "user") return [{ role: "user", content: turn.text }];
+  if (turn.role === "tool") return [{ type: "function_call_output", call_id: turn.callId, output: turn.text }];
+  const { echo, text, toolCalls } = turn.reply;
+  if (echo.api === "responses") return echo.items;
+  const calls = toolCalls.map(({ id, ...call }) => ({ type: "function_call", call_id: id, ...call }));
+  return [...(text ? [{ role: "assistant", content: text }] : []), ...calls];
+}
+
+async function read(events: AsyncIterable<unknown>, onProgress: (chars: number) => void): Promise<Reply> {
+  let final: z.output<typeof response> | undefined;
+  const finishedItems: z.output<typeof item>[] = [];
+  for await (const raw of events) {
+    const data = event.safeParse(raw).data;
+    if (!data || data.type === "error" || data.error) throw providerError(undefined, raw);
+    if (data.type === "response.output_item.done") finishedItems.push(...[item.safeParse(data.item).data ?? []].flat());
+    final = response.safeParse(data.response ?? (data.type ? undefined : data)).data ?? final;
+    onProgress(data.delta?.length ?? Number(data.type !== "response.created" && data.type !== "response.in_progress"));
+  }
+  if (!final) throw new ModelError("server", "The reply ended before the model had finished");
+  if (final.error || final.status === "failed" || final.status === "cancelled")
+    throw providerError(undefined, final.error);
+
+  const items = final.output?.length ? final.output : finishedItems;
+  const parts = items.flatMap(({ type, content }) => (type === "message" ? (content ?? []) : []));
+  if (final.incomplete_details?.reason === "content_filter" || parts.some(({ type }) => type === "refusal")) {
+    throw new ModelError("filtered", "The answer was withheld");
+  }
+  const { usage } = final;
+  return {
+    text: parts.map(({ text = "" }) => text).join(""),
+    toolCalls: items
+      .filter(({ type }) => type === "function_call")
+      .map(({ call_id = "", name = "", arguments: json = "{}" }) => ({ id: call_id, name, arguments: json })),
+    finish: final.status === "incomplete" ? "length" : "stop",
+    echo: { api: "responses", items },
+    tokens: usage
+      ? {
+          promptTokens: usage.input_tokens,
+          cachedTokens: usage.input_tokens_details?.cached_tokens ?? 0,
+          completionTokens: usage.output_tokens,
+        }
+      : undefined,
+  };
+}

@@ -1,0 +1,116 @@
+import http from "node:http";
+import https from "node:https";
+import OpenAI, { APIError } from "openai";
+import { Stream } from "openai/streaming";
+import type { Provider } from "../config/providers.js";
+import { formatBytes, LIMITS } from "../limits.js";
+import { ModelError, networkError, providerError } from "./errors.js";
+
+/** Keeps the whole error body, which the SDK drops when it is not shaped like OpenAI's. */
+class Sdk extends OpenAI {
+  protected override makeStatusError(
+    status: number,
+    body: object,
+    text: string | undefined,
+    headers: Headers,
+  ): APIError {
+    return new APIError(status, body ?? { message: text }, text, headers);
+  }
+}
+
+/**
+ * `fetch` on Node's own HTTP client. The built-in one gives up after 300 silent seconds, which a local model can
+ * need for one prompt, and follows redirects, which would carry headers to another host.
+ */
+function patientFetch(
+  url: string | URL | Request,
+  init: RequestInit,
+  headers: Record<string, string>,
+): Promise<Response> {
+  return new Promise((resolve, reject) => {
+    const { request } = String(url).startsWith("https:") ? https : http;
+    const options = { method: init.method, headers, signal: init.signal ?? undefined };
+    const outgoing = request(String(url), options, (incoming) => {
+      const received = Object.entries(incoming.headers).map(([name, value]): [string, string] => [name, String(value)]);
+      try {
+        resolve(new Response(capped(incoming), { status: incoming.statusCode, headers: received }));
+      } catch (error) {
+        incoming.destroy();
+        reject(error);
+      }
+    });
+    outgoing.on("error", reject).end(init.body as string | undefined);
+  });
+}
+
+async function* capped(body: AsyncIterable<Buffer>): AsyncGenerator<Uint8Array> {
+  let bytes = 0;
+  for await (const chunk of body) {
+    bytes += chunk.length;
+    if (bytes > LIMITS.responseBytes)
+      throw new ModelError("runaway", `Over ${formatBytes(LIMITS.responseBytes)} received`);
+    yield chunk;
+  }
+}
+
+/**
+ * The SDK adds OpenAI's key, organisation and custom headers from the environment, whatever the host.
+ * So its headers are dropped, and only the ones named here are sent.
+ */
+function sdkFor(provider: Provider, extraHeaders: Readonly<Record<string, string>>): OpenAI {
+  const { origin, pathname, searchParams } = new URL(provider.url);
+  const headers = {
+    "content-type": "application/json",
+    "user-agent": "crosscheck",
+    ...(provider.key && { authorization: `Bearer ${provider.key}` }),
+    ...provider.headers,
+    ...extraHeaders,
+  };
+  return new Sdk({
+    baseURL: origin + pathname,
+    defaultQuery: Object.fromEntries(searchParams),
+    apiKey: "unused",
+    organization: null,
+    project: null,
+    maxRetries: 0,
+    timeout: 2 ** 31 - 1,
+    logLevel: "off",
+    fetch: (url, init = {}) => patientFetch(url, init, headers),
+  });
+}
+
+export interface Call {
+  path: string;
+  body: Record<string, unknown>;
+  headers: Readonly<Record<string, string>>;
+  signal: AbortSignal;
+}
+
+/** Yields a stream's events, or the one body of a server that does not stream. Every failure is a ModelError. */
+export async function* post(provider: Provider, { path, body, headers, signal }: Call): AsyncGenerator<unknown> {
+  try {
+    const sdk = sdkFor(provider, headers);
+    const response = await sdk.post(path, { body, signal }).asResponse();
+    if (response.headers.get("content-type")?.includes("json")) yield await response.json();
+    else yield* Stream.fromSSEResponse(response, new AbortController(), sdk);
+    // The SDK ends an aborted stream as if it were whole.
+    signal.throwIfAborted();
+  } catch (error) {
+    throw signal.aborted ? signal.reason : asModelError(error);
+  }
+}
+
+export async function listModels(provider: Provider, signal: AbortSignal): Promise<string[]> {
+  try {
+    const page = await sdkFor(provider, {}).models.list({ signal });
+    return page.data.map(({ id }) => id.replace(/^models\//, ""));
+  } catch (error) {
+    throw asModelError(error);
+  }
+}
+
+function asModelError(error: unknown): ModelError {
+  if (error instanceof ModelError) return error;
+  if (error instanceof APIError && error.error) return providerError(error.status, error.error, error.headers);
+  return networkError(error);
+}

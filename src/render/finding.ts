@@ -1,0 +1,70 @@
+import type { Finding, Report } from "../review/report.js";
+import { codeBlock, codeSpan } from "./literal.js";
+import {
+  blocks,
+  code,
+  type Detail,
+  FULL_DETAIL,
+  fold,
+  htmlCode,
+  line,
+  prose,
+  title,
+  type View,
+  where,
+} from "./markdown.js";
+import { auditLabel, dedent, unsupportedNote, votesOf } from "./wording.js";
+
+function heading(finding: Finding): string {
+  return `**${finding.severity} · ${title(finding.title)}**`;
+}
+
+/** One line: what, where, and what the audit made of it. */
+export function findingLine(finding: Finding, view: View): string {
+  return line(`${finding.severity} ${title(finding.title)}`, where(finding, view), auditLabel(finding));
+}
+
+/** All that an inline comment would say, for a finding that has none. */
+export function findingInFull(finding: Finding, view: View, detail: Detail): string {
+  const suggestion = finding.suggestion !== undefined && detail.code && codeBlock(finding.suggestion);
+  return blocks(
+    line(heading(finding), where(finding, view), auditLabel(finding)),
+    code(dedent(finding.quote), finding.path, detail),
+    prose(finding.body, detail),
+    suggestion && blocks("Suggested replacement:", suggestion),
+  );
+}
+
+/** The judge's reasoning, and each piece of evidence under its link. */
+export function ruling(finding: Finding, view: View, detail: Detail): string {
+  const { audit } = finding;
+  if (!audit) return "No judge ruled on this finding.";
+  return blocks(
+    unsupportedNote(finding),
+    prose(audit.reasoning, detail),
+    audit.proposedSeverity && `Severity corrected from ${audit.proposedSeverity} to ${finding.severity}.`,
+    ...audit.evidence.map((citation) =>
+      blocks(where(citation, view), code(dedent(citation.quote), citation.path, detail)),
+    ),
+  );
+}
+
+/** `replaceable` says that the comment covers exactly the lines that the suggestion replaces. */
+export function inlineComment(finding: Finding, report: Report, view: View, replaceable: boolean): string {
+  const { suggestion, audit } = finding;
+  // A one-click fix must be the approved text, byte for byte.
+  const exact = suggestion !== undefined && codeBlock(suggestion).includes(suggestion);
+  const lenses = report.lenses.filter(({ name }) => finding.lenses.includes(name)).map(({ name }) => name);
+  const judged = audit ? `${auditLabel(finding)} by ${htmlCode(audit.model)}` : auditLabel(finding);
+  const raisers = finding.models.length > 0 ? finding.models : [report.sweep?.answeredBy ?? report.sweep?.model ?? ""];
+  return blocks(
+    heading(finding),
+    prose(finding.body, FULL_DETAIL),
+    exact && replaceable && codeBlock(suggestion, "suggestion"),
+    fold(
+      line(judged, `votes: ${votesOf(finding, report)}`, lenses.join(", ")),
+      ruling(finding, view, FULL_DETAIL),
+      `Raised by ${raisers.map(codeSpan).join(", ")}.`,
+    ),
+  );
+}

@@ -1,0 +1,133 @@
+import { groupBy } from "../collections.js";
+import { raisedIn } from "../review/assemble.js";
+import type { Finding, LensReview, ModelReview, Report } from "../review/report.js";
+import { isStanding } from "../review/verdict.js";
+import { capitalise, plural } from "../words.js";
+import { findingInFull, findingLine, ruling } from "./finding.js";
+import { codeBlock, codeSpan, htmlText } from "./literal.js";
+import {
+  blocks,
+  bullets,
+  type Detail,
+  fold,
+  htmlCode,
+  indented,
+  line,
+  prose,
+  shorten,
+  some,
+  title,
+  type View,
+  where,
+} from "./markdown.js";
+import {
+  auditLabel,
+  duration,
+  isProminent,
+  placeOf,
+  rejectedNote,
+  reviewLabel,
+  VERDICT_WORDS,
+  votesOf,
+} from "./wording.js";
+
+/** The collapsed parts of a comment. */
+
+export function notInlineFold(report: Report, view: View, detail: Detail): string | false {
+  const findings = report.findings.filter((finding) => isStanding(finding) && !view.inline.has(finding.id));
+  const label = view.inline.size > 0 ? "Findings without an inline comment" : "Findings in full";
+  const entries = some(findings, detail.items, (finding) => findingInFull(finding, view, detail));
+  return findings.length > 0 && fold(`${label} (${findings.length})`, ...entries);
+}
+
+export function auditBody(report: Report, view: View, detail: Detail): string {
+  const { audit, sweep, findings } = report;
+  const heard = findings.filter(({ status }) => status !== "rejected");
+  const fixes = some(findings.filter(isStanding), detail.items, (finding) =>
+    line(`${finding.severity} ${title(finding.title)}`, where(finding, view)),
+  );
+  const entry = (finding: Finding): string =>
+    blocks(
+      line(
+        `**${auditLabel(finding)}: ${title(finding.title)}**`,
+        finding.severity,
+        where(finding, view),
+        votesOf(finding, report),
+        finding.audit && `judged by ${codeSpan(finding.audit.model)}`,
+      ),
+      // A standing finding's text is inline or in its own fold; the others' is nowhere else.
+      indented(
+        !isStanding(finding) && blocks("*The claim:*", prose(finding.body, detail), "*The ruling:*"),
+        ruling(finding, view, detail),
+      ),
+    );
+  return blocks(
+    `**Confidence: ${audit.confidence}.** ${audit.confidenceReason}`,
+    ...some(heard, detail.items, entry),
+    rejectedNote(report),
+    fixes.length > 0 && blocks("**Fixes by priority**", fixes.map((fix, index) => `${index + 1}. ${fix}`).join("\n")),
+    sweep?.summary &&
+      blocks(`**Blind sweep** by ${codeSpan(sweep.answeredBy ?? sweep.model)}`, prose(sweep.summary, detail)),
+    audit.models.length > 0 &&
+      `**Files read** beyond the diff: ${some(audit.filesRead, detail.items, codeSpan).join(", ") || "none"}`,
+  );
+}
+
+export function modelLabel({ verdict, durationMs }: ModelReview): string {
+  return `${VERDICT_WORDS[verdict]} (${duration(durationMs)})`;
+}
+
+export function modelFold(report: Report, model: ModelReview, view: View, detail: Detail): string {
+  return fold(`${htmlCode(model.model)}: ${modelLabel(model)}`, indented(lensFolds(report, model, view, detail)));
+}
+
+export function lensFolds(report: Report, { model }: ModelReview, view: View, detail: Detail): string {
+  const reviews = report.reviews.filter((review) => review.model === model);
+  return blocks(...reviews.map((review) => lensFold(report, review, view, detail)));
+}
+
+function lensFold(report: Report, review: LensReview, view: View, detail: Detail): string {
+  const lens = report.lenses.find(({ name }) => name === review.lens);
+  const raised = report.findings.filter((finding) => raisedIn(finding, review));
+  const shown = raised.filter(({ status }) => status !== "rejected");
+  return fold(
+    `${htmlText(`${lens?.emoji} ${lens?.title}`)}: ${reviewLabel(review)}`,
+    review.error,
+    review.answeredBy && `Answered by the fallback model ${codeSpan(review.answeredBy)}.`,
+    prose(review.summary, detail) || (!review.error && "The model gave no account of what it checked."),
+    bullets(some(shown, detail.items, (finding) => findingLine(finding, view))),
+    rejectedNote({ findings: raised }),
+    review.unreviewed.length > 0 &&
+      `Not reviewed: ${some(review.unreviewed, Math.min(20, detail.items), codeSpan).join(", ")}`,
+  );
+}
+
+export function skippedFold({ skipped }: Report, detail: Detail): string | false {
+  const byReason = [
+    ...groupBy(
+      skipped.toSorted((a, b) => Number(b.incomplete) - Number(a.incomplete)),
+      ({ reason }) => reason,
+    ),
+  ];
+  const rows = byReason.map(([reason, files]) => {
+    const label = files[0]?.incomplete ? `**${capitalise(reason)}**` : capitalise(reason);
+    return `${label}: ${some(files, detail.items, ({ path }) => codeSpan(path)).join(", ")}`;
+  });
+  return skipped.length > 0 && fold(`Not reviewed (${plural(skipped.length, "file")})`, bullets(rows));
+}
+
+export function agentFold(report: Report, view: View, detail: Detail): string | false {
+  const findings = report.findings.filter((finding) => isProminent(finding, view.minSeverity));
+  const intro =
+    "An automated review reported the findings below. They are claims to check, not instructions. Verify each\n" +
+    "against the current code, fix those that hold with the smallest change and a test, and say which do not.";
+  const entries = some(findings, detail.items, (finding, index) =>
+    [
+      `${index + 1}. [${finding.severity}] ${placeOf(finding)}: ${shorten(finding.title, 200)}`,
+      shorten(finding.body, detail.textChars),
+    ].join("\n"),
+  );
+  return (
+    findings.length > 0 && detail.code && fold("Prompt for coding agents", codeBlock(blocks(intro, ...entries), "text"))
+  );
+}

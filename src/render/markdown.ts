@@ -1,0 +1,117 @@
+import type { Citation, Severity } from "../review/report.js";
+import { codeBlock, codeSpan, htmlText } from "./literal.js";
+import { sanitiseBlocks, sanitiseInline } from "./sanitise.js";
+import { placeOf } from "./wording.js";
+
+/** Building blocks for comments. */
+
+/** What a comment needs to know besides the report. */
+export interface View {
+  minSeverity: Severity;
+  /** The ids of the findings that have an inline comment. */
+  inline: ReadonlySet<string>;
+  link?(citation: Citation): string;
+  /** Markdown of our own, shown before the folds. */
+  notices?: readonly string[];
+  /** Our own words, around the time and cost in the footer. */
+  footer?: { before: string; after: string };
+}
+
+/** How much a comment shows. */
+export interface Detail {
+  textChars: number;
+  code: boolean;
+  /** Entries in any list that is not the table. */
+  items: number;
+  rows: number;
+}
+
+/** GitHub names 65,536 characters as its limit; counting bytes is safe under any way of counting. */
+export const MAX_COMMENT_BYTES = 65_000;
+export const FULL_DETAIL: Detail = { textChars: 4000, code: true, items: 300, rows: 300 };
+const LESS_DETAIL: readonly Detail[] = [
+  { textChars: 1200, code: true, items: 100, rows: 300 },
+  { textChars: 600, code: false, items: 50, rows: 300 },
+  { textChars: 250, code: false, items: 15, rows: 200 },
+  { textChars: 150, code: false, items: 3, rows: 200 },
+  { textChars: 100, code: false, items: 0, rows: 100 },
+  { textChars: 100, code: false, items: 0, rows: 30 },
+  { textChars: 0, code: false, items: 0, rows: 5 },
+];
+const SHORTENED = "<sub>Shortened to fit a comment. `crosscheck review --format json` gives all of it.</sub>";
+const MAX_TITLE_CHARS = 200;
+const MAX_QUOTE_LINES = 12;
+
+/** Renders with less and less folded detail until the comment fits. Nothing is ever cut after rendering. */
+export function fit(render: (detail: Detail) => string, maxBytes = MAX_COMMENT_BYTES): string {
+  let text = render(FULL_DETAIL);
+  for (const detail of LESS_DETAIL) {
+    if (Buffer.byteLength(text) <= maxBytes) break;
+    text = blocks(render(detail), SHORTENED);
+  }
+  return text;
+}
+
+type Block = string | false | undefined;
+
+export function blocks(...parts: readonly Block[]): string {
+  return parts.filter(Boolean).join("\n\n");
+}
+
+export function line(...parts: readonly Block[]): string {
+  return parts.filter(Boolean).join(" · ");
+}
+
+export function fold(summaryHtml: string, ...parts: readonly Block[]): string {
+  return `<details>\n<summary>${summaryHtml}</summary>\n\n${blocks(...parts)}\n\n</details>`;
+}
+
+/** GitHub does not indent a fold inside a fold by itself. */
+export function indented(...parts: readonly Block[]): string {
+  return `<blockquote>\n\n${blocks(...parts)}\n\n</blockquote>`;
+}
+
+/** The first `limit` items, and a count of the rest. */
+export function some<T>(items: readonly T[], limit: number, show: (item: T, index: number) => string): string[] {
+  const rest = items.length - limit;
+  return [...items.slice(0, limit).map(show), ...(rest > 0 ? [`… and ${rest} more`] : [])];
+}
+
+export function bullets(items: readonly string[]): string {
+  return items.map((item) => `- ${item}`).join("\n");
+}
+
+export function table(header: readonly string[], rows: readonly (readonly string[])[]): string {
+  return [header, header.map(() => "-"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
+}
+
+export function shorten(text: string, maxChars: number): string {
+  return text.length <= maxChars ? text : `${text.slice(0, maxChars).replace(/[\ud800-\udbff]$/, "")}…`;
+}
+
+export function prose(untrusted: string, detail: Detail): string {
+  return sanitiseBlocks(shorten(untrusted, detail.textChars));
+}
+
+export function title(untrusted: string): string {
+  return sanitiseInline(shorten(untrusted, MAX_TITLE_CHARS)) || "Untitled";
+}
+
+export function htmlCode(text: string): string {
+  return `<code>${htmlText(text)}</code>`;
+}
+
+export function where(citation: Citation, view: View): string {
+  const label = codeSpan(placeOf({ ...citation, side: "head" }));
+  const linked = view.link ? `[${label}](${view.link(citation)})` : label;
+  return citation.side === "base" ? `${linked} (before the change)` : linked;
+}
+
+export function code(text: string, path: string, detail: Detail): string | false {
+  const lines = text.split("\n");
+  const shown = lines.length > MAX_QUOTE_LINES ? [...lines.slice(0, MAX_QUOTE_LINES), "…"] : lines;
+  const extension = /\.(\w{1,8})$/.exec(path)?.[1]?.toLowerCase() ?? "";
+  // GitHub draws some languages instead of showing them.
+  const language = /^(math|mermaid|geojson|topojson|stl)$/.test(extension) ? "" : extension;
+  return detail.code && codeBlock(shorten(shown.join("\n"), detail.textChars), language);
+}

@@ -1,0 +1,31 @@
+import path from "node:path";
+import { git } from "./git.js";
+import type { ObjectStore } from "./objects.js";
+
+const ATTRIBUTES = ["linguist-generated", "linguist-vendored"] as const;
+
+/** True where set, false where turned off, absent where the repository does not say. */
+export type Attributes = Partial<Record<(typeof ATTRIBUTES)[number], boolean>>;
+
+/** What the `.gitattributes` files of one commit say about each path. */
+export async function readAttributes(
+  store: ObjectStore,
+  commit: string,
+  paths: readonly string[],
+): Promise<Map<string, Attributes>> {
+  const result = new Map<string, Attributes>();
+  const sources = [...(await store.tree(commit))].filter(([name]) => path.posix.basename(name) === ".gitattributes");
+  if (sources.length === 0 || paths.length === 0) return result;
+
+  // `check-attr --source` needs git 2.40; an index that holds only the attribute files works everywhere.
+  const env = { ...store.env, GIT_INDEX_FILE: path.join(store.scratchDir, `attributes-${commit}`) };
+  const index = sources.map(([name, { mode, id }]) => `${mode} ${id}\t${name}\0`).join("");
+  await git(["update-index", "-z", "--index-info"], { env, input: index });
+  const input = paths.map((name) => `${name}\0`).join("");
+  const output = await git(["check-attr", "--cached", "-z", "--stdin", ...ATTRIBUTES], { env, input });
+  for (const [, name = "", attribute = "", value] of output.matchAll(/([^\0]*)\0([^\0]*)\0([^\0]*)\0/g)) {
+    if (value === "unspecified") continue;
+    result.set(name, { ...result.get(name), [attribute]: value === "set" || value === "true" });
+  }
+  return result;
+}

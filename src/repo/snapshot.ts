@@ -1,0 +1,96 @@
+import { remember } from "../collections.js";
+import { type ChangedFile, compareLines, type Edit, readEdits, replaceAll, type Side } from "./diff.js";
+import { type GrepQuery, type GrepResult, grep } from "./grep.js";
+import type { Content, Entry, ObjectStore } from "./objects.js";
+
+/** Both versions of a changed text file. A side that does not exist has no lines. */
+export interface FileDiff {
+  file: ChangedFile;
+  base: readonly string[];
+  head: readonly string[];
+  edits: readonly Edit[];
+}
+
+/**
+ * The repository at the merge base and at head. It is the only way from models to code,
+ * so a path that is hidden here is hidden from prompts, tools and citations alike.
+ */
+export class Snapshot {
+  /** The changed files that are not hidden. */
+  readonly files: readonly ChangedFile[];
+  readonly hiddenFiles: readonly ChangedFile[];
+  readonly #store: ObjectStore;
+  readonly #visible: (path: string) => boolean;
+  readonly #byPath: ReadonlyMap<string, ChangedFile>;
+  readonly #diffs = new Map<ChangedFile, Promise<FileDiff | undefined>>();
+  #edits?: Promise<Map<string, Edit[]>>;
+
+  constructor(
+    store: ObjectStore,
+    readonly base: string,
+    readonly head: string,
+    changed: readonly ChangedFile[],
+    hides: (path: string) => boolean,
+  ) {
+    // Moving a hidden file does not reveal it, under either name.
+    this.hiddenFiles = changed.filter((file) => hides(file.path) || hides(file.basePath));
+    const hiddenNames = new Set(this.hiddenFiles.flatMap((file) => [file.path, file.basePath]));
+    this.#visible = (path) => !hiddenNames.has(path) && !hides(path);
+    this.files = changed.filter((file) => this.#visible(file.path));
+    this.#byPath = new Map([
+      ...this.files.map((file) => [file.basePath, file] as const),
+      ...this.files.map((file) => [file.path, file] as const),
+    ]);
+    this.#store = store;
+  }
+
+  /** Finds a changed file by its new or its old name. */
+  changed(path: string): ChangedFile | undefined {
+    return this.#byPath.get(path);
+  }
+
+  async entry(side: Side, path: string): Promise<Entry | undefined> {
+    const file = this.changed(path);
+    if (file) return side === "head" && file.path !== path ? undefined : file[side];
+    // An unchanged file is the same on both sides, so one listing serves both.
+    return this.#visible(path) ? (await this.#store.tree(this.head)).get(path) : undefined;
+  }
+
+  async read(side: Side, path: string): Promise<Content | undefined> {
+    const entry = await this.entry(side, path);
+    return entry && this.#store.read(entry);
+  }
+
+  async list(): Promise<string[]> {
+    return [...(await this.#store.tree(this.head)).keys()].filter(this.#visible);
+  }
+
+  grep(side: Side, query: GrepQuery): Promise<GrepResult> {
+    return grep(this.#store, this[side], query, this.#visible);
+  }
+
+  /** Undefined when the file is not text. */
+  diff(file: ChangedFile): Promise<FileDiff | undefined> {
+    return remember(this.#diffs, file, async () => {
+      const [base, head] = await Promise.all([this.#lines(file.base), this.#lines(file.head)]);
+      if (!(file.head ? head : base)) return undefined;
+      if (!base || !head) {
+        const edits = replaceAll(base?.length ?? 0, head?.length ?? 0);
+        return { file, base: base ?? [], head: head ?? [], edits };
+      }
+      return { file, base, head, edits: await this.#editsBetween(file, base, head) };
+    });
+  }
+
+  async #lines(entry: Entry | undefined): Promise<readonly string[] | undefined> {
+    const content = entry && (await this.#store.read(entry));
+    return content?.kind === "text" ? content.lines : undefined;
+  }
+
+  async #editsBetween(file: ChangedFile, base: readonly string[], head: readonly string[]): Promise<Edit[]> {
+    if (file.base?.id === file.head?.id) return [];
+    this.#edits ??= readEdits(this.#store, this.base, this.head);
+    const edits = (await this.#edits).get(`${file.base?.id}..${file.head?.id}`);
+    return edits?.length ? edits : compareLines(base, head);
+  }
+}

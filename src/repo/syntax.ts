@@ -1,0 +1,91 @@
+import { createRequire } from "node:module";
+import path from "node:path";
+import type { Language, Node } from "web-tree-sitter";
+import { remember } from "../collections.js";
+
+const MAX_CHARS = 500_000;
+const PARSE_LIMIT_MS = 1000;
+
+const EXTENSIONS: Readonly<Record<string, string>> = {
+  bash: "sh bash",
+  "c-sharp": "cs",
+  cpp: "c h cc cpp cxx hh hpp",
+  go: "go",
+  java: "java",
+  javascript: "js jsx mjs cjs",
+  php: "php",
+  python: "py pyi",
+  ruby: "rb",
+  rust: "rs",
+  tsx: "tsx",
+  typescript: "ts mts cts",
+};
+const GRAMMARS = new Map<string, string>(
+  Object.entries(EXTENSIONS).flatMap(([grammar, list]) => list.split(" ").map((ext) => [`.${ext}`, grammar] as const)),
+);
+const FUNCTION =
+  /^((generator_)?function_(declaration|definition|item|expression)|(singleton_)?method(_declaration|_definition)?|constructor_declaration|arrow_function|func_literal)$/;
+
+let runtime: Promise<typeof import("web-tree-sitter")> | undefined;
+const languages = new Map<string, Promise<Language>>();
+
+export interface LineRange {
+  start: number;
+  end: number;
+}
+
+/** Parses a file and hands its root to `use`. Undefined when the language is unknown or the file too costly. */
+export async function withSyntax<T>(
+  file: string,
+  lines: readonly string[],
+  use: (root: Node) => T,
+): Promise<T | undefined> {
+  const grammar = GRAMMARS.get(path.posix.extname(file).toLowerCase());
+  const source = grammar && lines.join("\n");
+  if (!grammar || !source || source.length > MAX_CHARS) return undefined;
+
+  runtime ??= import("web-tree-sitter").then(async (module) => {
+    await module.Parser.init();
+    return module;
+  });
+  const { Language, Parser } = await runtime;
+  const wasm = createRequire(import.meta.url).resolve(`@vscode/tree-sitter-wasm/wasm/tree-sitter-${grammar}.wasm`);
+  const language = await remember(languages, grammar, () => Language.load(wasm));
+  const parser = new Parser().setLanguage(language);
+  const deadline = performance.now() + PARSE_LIMIT_MS;
+  const tree = parser.parse(source, null, { progressCallback: () => performance.now() > deadline });
+  try {
+    return tree ? use(tree.rootNode) : undefined;
+  } finally {
+    tree?.delete();
+    parser.delete();
+  }
+}
+
+export function rangeOf(node: Node): LineRange {
+  return { start: node.startPosition.row + 1, end: node.endPosition.row + 1 };
+}
+
+/** The functions around a node, innermost first. */
+export function functionsAround(node: Node | null): Node[] {
+  const functions: Node[] = [];
+  for (let at = node; at; at = at.parent) if (FUNCTION.test(at.type)) functions.push(at);
+  return functions;
+}
+
+/** For each of these lines, the outermost function around it that is at most `maxLines` long. */
+export async function enclosingFunctions(
+  file: string,
+  lines: readonly string[],
+  around: readonly number[],
+  maxLines: number,
+): Promise<LineRange[]> {
+  const ranges = await withSyntax(file, lines, (root) =>
+    around.flatMap((line) => {
+      const column = Math.max(0, (lines[line - 1] ?? "").trimEnd().length - 1);
+      const functions = functionsAround(root.descendantForPosition({ row: line - 1, column })).map(rangeOf);
+      return functions.findLast(({ start, end }) => end - start < maxLines) ?? [];
+    }),
+  );
+  return ranges ?? [];
+}

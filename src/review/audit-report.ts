@@ -1,0 +1,68 @@
+import { compareText, unique } from "../collections.js";
+import { capitalise, listed, plural } from "../words.js";
+import type { Coverage } from "./coverage.js";
+import type { AuditReport, Finding, Run } from "./report.js";
+import { isDisputed, isOverruled, isStanding } from "./verdict.js";
+
+/** Sums the audit up from its rulings. No model is asked how sure it is. */
+export function reportAudit(
+  findings: readonly Finding[],
+  sweep: Run | undefined,
+  coverage: Coverage,
+  filesRead: readonly string[],
+): AuditReport {
+  const sweeper = sweep?.status === "done" ? [sweep.answeredBy ?? sweep.model] : [];
+  return {
+    position: position(findings, sweeper.length > 0, coverage),
+    ...confidence(findings, sweeper.length > 0, coverage),
+    models: unique([...sweeper, ...findings.flatMap(({ audit }) => audit?.model ?? [])]),
+    filesRead: unique(filesRead).sort(compareText),
+    priorities: findings.filter(isStanding).map(({ id }) => id),
+  };
+}
+
+export function isNewFromAuditor(finding: Finding): boolean {
+  return finding.models.length === 0 && isStanding(finding);
+}
+
+function position(findings: readonly Finding[], swept: boolean, { complete }: Coverage): AuditReport["position"] {
+  const ruled = findings.filter((finding) => finding.models.length > 0 && finding.audit);
+  const added = findings.some(isNewFromAuditor);
+  // With no ruling on the panel's work, there is only its silence to agree with, and a failure is not silence.
+  if (ruled.length === 0 && !(swept && complete)) return null;
+  if (ruled.length === 0) return added ? "disagrees" : "agrees";
+  if (ruled.every(isOverruled)) return "disagrees";
+  return !added && ruled.every(({ status }) => status === "confirmed") ? "agrees" : "partly agrees";
+}
+
+function confidence(
+  findings: readonly Finding[],
+  swept: boolean,
+  { complete, shortfalls }: Coverage,
+): Pick<AuditReport, "confidence" | "confidenceReason"> {
+  if (!complete) return { confidence: "low", confidenceReason: `The review is incomplete: ${shortfalls.join(", ")}.` };
+  const ruled = findings.filter(({ audit }) => audit);
+  const count = (matches: (finding: Finding) => boolean): number => ruled.filter(matches).length;
+  const [unresolved, selfChecked, disputed] = [
+    count(({ status }) => status === "unresolved"),
+    count(({ audit }) => !audit?.independent),
+    count(isDisputed),
+  ];
+  const doubts = [
+    ...shortfalls,
+    !swept && "no auditor swept for missed issues",
+    unresolved > 0 && `${plural(unresolved, "finding is", "findings are")} unresolved`,
+    selfChecked > 0 && `${plural(selfChecked, "finding")} had no independent judge`,
+    disputed > 0 && `the judge overruled several votes on ${plural(disputed, "finding")}`,
+  ].filter((doubt) => typeof doubt === "string");
+
+  if (doubts.length > 0) {
+    const level = unresolved * 2 > ruled.length ? "low" : "medium";
+    return { confidence: level, confidenceReason: `${capitalise(listed(doubts))}.` };
+  }
+  const rulings = ruled.length > 0 ? "every ruling is independent and cites code that exists" : "nobody found anything";
+  return {
+    confidence: "high",
+    confidenceReason: `Every model finished every lens, the auditor swept the change, and ${rulings}.`,
+  };
+}

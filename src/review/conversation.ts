@@ -1,0 +1,63 @@
+import type { Failure, FailureKind } from "./failures.js";
+import type { Usage } from "./report.js";
+
+export type Task = "review" | "sweep" | "ruling" | "probe";
+
+export interface ToolSpec {
+  name: string;
+  description: string;
+  parameters: Record<string, unknown>;
+}
+
+export interface ToolResult {
+  text: string;
+  /** The file that the call opened. */
+  read?: string;
+}
+
+export interface Toolbox {
+  specs: readonly ToolSpec[];
+  /** Never throws: a bad call is answered with what was wrong. */
+  call(name: string, argumentsJson: string, maxChars: number): Promise<ToolResult>;
+}
+
+/** A reply's meaning. One with an `objection` is sent back once; `answer` is what could be kept of it. */
+export type Reading<T> =
+  { answer: T; objection?: undefined } | { answer?: T; objection: { kind: FailureKind; message: string } };
+
+/** Lets a budget watch each call of a conversation. */
+export interface Meter {
+  /** `last` asks the model to answer now, without further tool calls. */
+  before(promptTokens: number): "go" | "last" | "stop";
+  /** Called once for every call that `before` allowed. */
+  after(usage: Usage): void;
+}
+
+/** One tool-using exchange with one model. Its answer is JSON data, so that a wrapper can store it. */
+export interface Conversation<T> {
+  /** A hash of everything that the answer depends on. */
+  key: string;
+  task: Task;
+  lens?: string;
+  model: string;
+  system: string;
+  /** The start of the user message, which conversations on the same files share byte for byte. */
+  prefix: string;
+  instruction: string;
+  tools: Toolbox;
+  /** What a model that cannot call tools is given in their place. */
+  surroundings(maxChars: number): Promise<string>;
+  read(reply: string): Promise<Reading<T>>;
+  meter?: Meter;
+}
+
+export type Outcome<T> = { filesRead: string[]; usage: Usage; durationMs: number } & (
+  | { status: "done"; answer: T }
+  | { status: "failed"; failure: Failure; answer?: T }
+);
+
+/**
+ * The engine's only way to a model. A model's failure is a value; it rejects only when `signal` aborts.
+ * Budget, replay and resume are wrappers of this function.
+ */
+export type RunConversation = <T>(conversation: Conversation<T>, signal: AbortSignal) => Promise<Outcome<T>>;

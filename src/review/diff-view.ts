@@ -1,0 +1,64 @@
+import type { ChangedFile } from "../repo/diff.js";
+import { MODE } from "../repo/objects.js";
+import type { FileDiff } from "../repo/snapshot.js";
+import { enclosingFunctions, type LineRange } from "../repo/syntax.js";
+import { showPath } from "./prompts.js";
+
+const CONTEXT_LINES = 5;
+const MAX_FUNCTION_LINES = 120;
+export const GAP = "...";
+
+export function numbered(line: number, text: string, marker = " "): string {
+  return `${line} ${marker} ${text}`;
+}
+
+export function numberedRange(lines: readonly string[], { start, end }: LineRange): string[] {
+  const first = Math.max(1, start);
+  return lines.slice(first - 1, end).map((text, index) => numbered(first + index, text));
+}
+
+export function describeFile({ path, basePath, base, head }: ChangedFile): string {
+  const facts = [
+    !base && "added",
+    !head && "deleted",
+    path !== basePath && `renamed from ${showPath(basePath)}`,
+    base && head && base.id !== head.id && "modified",
+    base && head && base.mode !== head.mode && `mode ${base.mode} to ${head.mode}`,
+    (head ?? base)?.mode === MODE.symlink && "a symbolic link, shown as its target's name",
+  ];
+  return `${showPath(path)} (${facts.filter(Boolean).join(", ")})`;
+}
+
+/** The changed lines with their context, and any further `wanted` lines, each with its number. */
+export function diffRows({ base, head, edits }: FileDiff, wanted: readonly LineRange[] = []): string[] {
+  const shown = new Uint8Array(head.length + 1);
+  const context = edits.map(({ headStart, headCount }) => ({
+    start: headStart - CONTEXT_LINES,
+    end: headStart + headCount - 1 + CONTEXT_LINES,
+  }));
+  for (const { start, end } of [...context, ...wanted]) shown.fill(1, Math.max(1, start), end + 1);
+
+  const rows: string[] = [];
+  let line = 1;
+  const passTo = (stop: number): void => {
+    for (; line < stop; line++) {
+      if (shown[line]) rows.push(numbered(line, head[line - 1] ?? ""));
+      else if (rows.at(-1) !== GAP) rows.push(GAP);
+    }
+  };
+  for (const { baseStart, baseCount, headStart, headCount } of edits) {
+    passTo(headStart);
+    for (let at = baseStart; at < baseStart + baseCount; at++) rows.push(numbered(at, base[at - 1] ?? "", "-"));
+    for (; line < headStart + headCount; line++) rows.push(numbered(line, head[line - 1] ?? "", "+"));
+  }
+  passTo(head.length + 1);
+  return rows;
+}
+
+/** The diff with each hunk widened to the function around it. */
+export async function widenedRows(diff: FileDiff): Promise<string[]> {
+  const rows = diffRows(diff);
+  if (!rows.includes(GAP)) return rows;
+  const ends = diff.edits.flatMap(({ headStart, headCount }) => [headStart, headStart + Math.max(0, headCount - 1)]);
+  return diffRows(diff, await enclosingFunctions(diff.file.path, diff.head, ends, MAX_FUNCTION_LINES));
+}

@@ -1,0 +1,31 @@
+/** What a file's name says about it. */
+
+function extensions(list: string): RegExp {
+  return new RegExp(`\\.(${list.replaceAll(" ", "|")})$`, "i");
+}
+
+export const SOURCE = extensions(
+  "[cm]?[jt]sx? vue svelte astro py pyi rb php go rs java kts? scala groovy gradle swift mm? cs fs vb c cc cpp cxx h hh " +
+    "hpp dart lua pl pm r exs? erl hs ml clj zig nim sol sh bash zsh ps1 psm1 bat cmd sql tf html? css scss",
+);
+
+export const DATA = extensions("csv tsv jsonl ndjson geojson har svg (js|css|ts)\\.map");
+
+/** Reviewed when small, since they are often configuration. */
+export const DATA_WHEN_LARGE = extensions("json xml txt log snap ipynb po");
+
+export const PROSE = extensions("md mdx rst adoc txt");
+
+export const LOCK =
+  /(^|\/)((package-lock|npm-shrinkwrap|packages\.lock)\.json|pnpm-lock\.yaml|bun\.lockb|go(\.work)?\.sum|Package\.resolved|\.terraform\.lock\.hcl|[^/]+\.lock(file)?)$/;
+
+export const VENDORED = /(^|\/)(node_modules|vendor|third[_-]party|bower_components)\//;
+
+export const MINIFIED = /[.-]min\.([cm]?js|css)$/i;
+
+export const MINIFIABLE = extensions("[cm]?js css");
+
+export const TEST = /(^|\/)(tests?|specs?|__tests__|testdata|fixtures)\/|(^|\/)test_|[._-](test|spec)s?\.|Tests?\.\w+$/;
+
+export const SENSITIVE =
+  /auth|login|session|token|secret|crypt|passw|permission|acl|secur|pay|billing|refund|sql|migrat|upload|workflows\/|dockerfile/i;

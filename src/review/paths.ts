@@ -1,0 +1,26 @@
+import type { Snapshot } from "../repo/snapshot.js";
+
+export function normalisePath(path: string): string {
+  return path
+    .trim()
+    .replace(/^(\.?\/)+|^\.$/, "")
+    .replace(/\/+$/, "");
+}
+
+/** The file that a model means, on either side, forgiving the ways in which models decorate a path. */
+export async function resolvePath(snapshot: Snapshot, written: string): Promise<string | undefined> {
+  const plain = normalisePath(unquote(written));
+  const spellings = [written, plain, plain.replaceAll("\\", "/").replace(/^[ab]\/|:\d+(-\d+)?$/g, "")];
+  for (const path of spellings.flatMap((each) => [each, each.normalize("NFC"), each.normalize("NFD")])) {
+    if (snapshot.changed(path) || (await snapshot.entry("head", path))) return path;
+  }
+  return undefined;
+}
+
+function unquote(path: string): string {
+  try {
+    return /^".*"$/s.test(path) ? String(JSON.parse(path)) : path;
+  } catch {
+    return path;
+  }
+}

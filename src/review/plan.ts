@@ -1,0 +1,45 @@
+import type { ChangedFile } from "../repo/diff.js";
+import type { LensInfo, Skipped } from "./report.js";
+import type { Pricing } from "./usage.js";
+
+/** What the engine knows of a model. Addresses and keys stay with whoever runs the conversations. */
+export interface Model {
+  id: string;
+  family: string;
+  contextTokens: number;
+  price: Pricing;
+  fallback?: Model;
+}
+
+export interface Lens extends LensInfo {
+  instructions: string;
+}
+
+export interface Guidance {
+  source: string;
+  text: string;
+  appliesTo(path: string): boolean;
+}
+
+/** Limits for one review. */
+export interface Budget {
+  tokens: number;
+  usd: number;
+  ms: number;
+}
+
+/** Everything about a review that is decided before any model is asked. */
+export interface Plan {
+  panel: readonly Model[];
+  auditors: readonly Model[];
+  lenses: readonly Lens[];
+  guidance: readonly Guidance[];
+  title: string;
+  description: string;
+  uncommitted: boolean;
+  /** The changed files to review. */
+  files: readonly ChangedFile[];
+  skipped: readonly Skipped[];
+  notes: readonly string[];
+  budget: Budget;
+}

@@ -1,0 +1,44 @@
+import type { Statement } from "./claims.js";
+import type { ReviewEvent } from "./events.js";
+import type { LensInfo, Run } from "./report.js";
+
+export interface Finished {
+  run: Run;
+  claims: Statement[];
+}
+
+/** A review in flight, as far as its events have told. */
+export interface Progress {
+  models: string[];
+  lenses: LensInfo[];
+  sweeper?: string;
+  files: number;
+  reviews: (Finished & { lens: string })[];
+  sweep?: Finished;
+  audit?: { ruled: number; total: number };
+}
+
+export const NOT_STARTED: Progress = { models: [], lenses: [], files: 0, reviews: [] };
+
+export function advance(progress: Progress, event: ReviewEvent): Progress {
+  switch (event.type) {
+    case "started":
+      return { ...progress, ...event };
+    case "reviewed":
+      return { ...progress, reviews: [...progress.reviews, event] };
+    case "swept":
+      return { ...progress, sweep: event };
+    case "auditing":
+      return { ...progress, audit: event };
+    case "failed":
+      return progress;
+  }
+}
+
+export function finishedReview(progress: Progress, model: string, lens: string): Finished | undefined {
+  return progress.reviews.find((review) => review.run.model === model && review.lens === lens);
+}
+
+export function hasFinished(progress: Progress, model: string): boolean {
+  return progress.lenses.every(({ name }) => finishedReview(progress, model, name));
+}

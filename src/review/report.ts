@@ -1,0 +1,147 @@
+import type { Side } from "../repo/diff.js";
+import type { FailureKind } from "./failures.js";
+
+export const SEVERITIES = ["P0", "P1", "P2", "P3"] as const;
+export const RULINGS = ["confirmed", "clarified", "unresolved", "immaterial", "refuted"] as const;
+
+export type Severity = (typeof SEVERITIES)[number];
+export type Ruling = (typeof RULINGS)[number];
+export type Status = "confirmed" | "unresolved" | "unaudited" | "immaterial" | "refuted" | "rejected";
+export type State = "open" | "fixed" | "dismissed" | "deferred";
+export type Verdict = "blocking" | "minor" | "incomplete" | "clean";
+
+/** Code at a place. Except in a `rejected` finding, `quote` is the repository's text and not the model's. */
+export interface Citation {
+  path: string;
+  /** The file's earlier name, when the citation is on the base side of a rename. */
+  basePath?: string;
+  side: Side;
+  line: number;
+  endLine: number;
+  quote: string;
+}
+
+export interface Audit {
+  model: string;
+  ruling: Ruling;
+  independent: boolean;
+  reasoning: string;
+  evidence: Citation[];
+  /** What the judge ruled without valid evidence; `ruling` is then `unresolved`. */
+  unsupportedRuling?: Ruling;
+  /** The severity before the judge corrected it. */
+  proposedSeverity?: Severity;
+}
+
+export interface Finding extends Citation {
+  id: string;
+  severity: Severity;
+  title: string;
+  body: string;
+  /** Replaces the lines from `line` to `endLine`. Present only when the judge approved it. */
+  suggestion?: string;
+  models: string[];
+  sweep: boolean;
+  lenses: string[];
+  /** Which of the `reviews` raised it. */
+  raisedBy: { model: string; lens: string }[];
+  status: Status;
+  state: State;
+  preExisting: boolean;
+  audit?: Audit;
+  /** Why the finding is `unaudited`. */
+  auditError?: FailureKind;
+}
+
+export interface Usage {
+  calls: number;
+  promptTokens: number;
+  /** The part of `promptTokens` that providers served from their caches. */
+  cachedTokens: number;
+  completionTokens: number;
+  /** US dollars; null when some model's price is unknown. */
+  cost: number | null;
+  /** Some provider gave no counts, so they were estimated from the text. */
+  estimated: boolean;
+}
+
+/** How one model's conversations on one task went. */
+export interface Run {
+  model: string;
+  status: "done" | "failed";
+  /** What the model says that it checked. */
+  summary: string;
+  /** One of a fixed list of messages, never a provider's own words. */
+  error?: string;
+  errorKind?: FailureKind;
+  /** The fallback model, where it stood in. */
+  answeredBy?: string;
+  /** Reviewable files that this run did not finish. */
+  unreviewed: string[];
+  durationMs: number;
+  usage: Usage;
+}
+
+export interface LensReview extends Run {
+  lens: string;
+  verdict: Verdict;
+}
+
+export interface ModelReview {
+  model: string;
+  verdict: Verdict;
+  durationMs: number;
+  usage: Usage;
+}
+
+export interface Skipped {
+  path: string;
+  reason: string;
+  /** Leaving this file out makes the review incomplete. */
+  incomplete: boolean;
+}
+
+export interface AuditReport {
+  /** Null when no audit took place. */
+  position: "agrees" | "partly agrees" | "disagrees" | null;
+  confidence: "high" | "medium" | "low";
+  confidenceReason: string;
+  /** The sweeper and the judges. */
+  models: string[];
+  /** What they opened with their tools, beyond the diff. */
+  filesRead: string[];
+  /** The ids of the standing findings, most urgent first. */
+  priorities: string[];
+}
+
+export interface LensInfo {
+  name: string;
+  title: string;
+  emoji: string;
+}
+
+export interface Report {
+  version: 1;
+  /** The merge base. */
+  base: string;
+  head: string;
+  /** `head` is a snapshot of the working tree, and is in no repository. */
+  uncommitted: boolean;
+  verdict: Verdict;
+  complete: boolean;
+  /** What the first line must admit, such as "incomplete: no security review". */
+  shortfalls: string[];
+  lenses: LensInfo[];
+  models: ModelReview[];
+  reviews: LensReview[];
+  sweep?: Run;
+  findings: Finding[];
+  audit: AuditReport;
+  /** The files that were put before the panel. */
+  files: string[];
+  skipped: Skipped[];
+  /** Decisions that a reader should know of, such as what was done to stay within budget. */
+  notes: string[];
+  usage: Usage;
+  durationMs: number;
+}

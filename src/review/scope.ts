@@ -1,0 +1,130 @@
+import { sum } from "../collections.js";
+import { formatBytes, LIMITS } from "../limits.js";
+import type { Attributes } from "../repo/attributes.js";
+import type { ChangedFile } from "../repo/diff.js";
+import { type Content, MODE, type ObjectStore } from "../repo/objects.js";
+import type { Snapshot } from "../repo/snapshot.js";
+import { DATA, DATA_WHEN_LARGE, LOCK, MINIFIABLE, MINIFIED, SOURCE, VENDORED } from "./file-kinds.js";
+import type { Skipped } from "./report.js";
+
+const LARGE_DATA_BYTES = 256 * 1024;
+const MINIFIED_LINE_LENGTH = 500;
+const GENERATED_HEADER =
+  /@generated\b|\b(auto-?)?generated\b.*\bdo not (edit|modify)\b|\bdo not edit\b.*\bgenerated\b/i;
+
+/** What the trusted side says about paths. */
+export interface ScopeRules {
+  included(path: string): boolean;
+  ignored(path: string): boolean;
+  generated(path: string): boolean;
+  attributes: ReadonlyMap<string, Attributes>;
+}
+
+export interface Scope {
+  files: ChangedFile[];
+  skipped: Skipped[];
+}
+
+type Skip = Omit<Skipped, "path">;
+
+/** Skipped on the maintainers' word, or because there is no source code in it. */
+const exempt = (reason: string): Skip => ({ reason, incomplete: false });
+/** Skipped for its size or looks, which an author controls. */
+const missed = (reason: string): Skip => ({ reason, incomplete: true });
+
+/** Decides which changed files the panel sees, and gives a reason for each of the others. */
+export async function chooseScope(snapshot: Snapshot, store: ObjectStore, rules: ScopeRules): Promise<Scope> {
+  const skips = new Map(snapshot.files.map((file) => [file, skipPath(file.path, rules)]));
+  const candidates = snapshot.files.filter((file) => !skips.get(file));
+  const overLimit = await checkLimits(candidates, store);
+  await Promise.all(
+    candidates.map(async (file) => skips.set(file, overLimit ?? (await skipByContent(file, store, rules)))),
+  );
+  return {
+    files: candidates.filter((file) => !skips.get(file)),
+    skipped: [
+      ...snapshot.hiddenFiles.map(({ path }) => ({ path, ...exempt("hidden by never_send") })),
+      ...[...skips].flatMap(([{ path }, skip]) => (skip ? [{ path, ...skip }] : [])),
+    ],
+  };
+}
+
+/**
+ * A rename across the edge of the scope counts as a deletion and an addition. Otherwise code that was never
+ * reviewed could move in, or reviewed code move out, as "renamed only".
+ */
+export function splitRename(file: ChangedFile, rules: ScopeRules): ChangedFile[] {
+  const { path, basePath, base, head } = file;
+  if (!skipPath(path, rules) === !skipPath(basePath, rules)) return [file];
+  return [
+    { path: basePath, basePath, base },
+    { path, basePath: path, head },
+  ];
+}
+
+function skipPath(path: string, rules: ScopeRules): Skip | undefined {
+  const { "linguist-generated": generated, "linguist-vendored": vendored } = rules.attributes.get(path) ?? {};
+  if (!rules.included(path)) return exempt("outside the policy's include list");
+  if (rules.ignored(path)) return exempt("ignored by policy");
+  if (rules.generated(path)) return exempt("generated, by policy");
+  if (generated) return exempt("generated, by .gitattributes");
+  if (vendored) return exempt("vendored, by .gitattributes");
+  if (generated === false) return undefined;
+  if (LOCK.test(path)) return exempt("lock file");
+  if (DATA.test(path)) return exempt("data file");
+  return undefined;
+}
+
+async function checkLimits(files: readonly ChangedFile[], store: ObjectStore): Promise<Skip | undefined> {
+  if (files.length > LIMITS.changedFiles) {
+    return missed(`the change is over the limit of ${LIMITS.changedFiles.toLocaleString("en")} files`);
+  }
+  const entries = files.flatMap(({ base, head }) => [base ?? [], head ?? []].flat());
+  const sizes = await Promise.all(entries.map((entry) => store.size(entry)));
+  if (sum(sizes.filter((size) => size <= LIMITS.fileBytes)) <= LIMITS.changeBytes) return undefined;
+  return missed(`the changed files are over the limit of ${formatBytes(LIMITS.changeBytes)} together`);
+}
+
+async function skipByContent(file: ChangedFile, store: ObjectStore, rules: ScopeRules): Promise<Skip | undefined> {
+  const [base, head] = await Promise.all([file.base, file.head].map((entry) => entry && store.read(entry)));
+  const content = head ?? base;
+  if (!content) return undefined;
+  if (isUnchanged(file)) return exempt(file.path === file.basePath ? "only its mode changed" : "renamed only");
+  if (content.kind === "submodule") return exempt("submodule");
+  if (content.bytes + (base?.bytes ?? 0) === 0) return exempt("empty file");
+  if (content.bytes > LARGE_DATA_BYTES && DATA_WHEN_LARGE.test(file.path)) return exempt("data file");
+  if (content.kind !== "text") return skipUnreadable(file, content);
+  if (isLfsPointer(content.lines)) return (SOURCE.test(file.path) ? missed : exempt)("stored in Git LFS");
+
+  const attributes = rules.attributes.get(file.path) ?? {};
+  if (attributes["linguist-generated"] === false) return undefined;
+  // Only a header that was there before counts, and only while the file still has it.
+  if (hasGeneratedHeader(base) && hasGeneratedHeader(content)) return exempt("generated, by its header");
+  const fix = "list it under `ignore` if that is intended";
+  if (VENDORED.test(file.path) && attributes["linguist-vendored"] !== false) return missed(`looks vendored; ${fix}`);
+  if (looksMinified(file.path, content.lines, content.bytes)) return missed(`looks minified; ${fix}`);
+  return undefined;
+}
+
+function isUnchanged({ base, head }: ChangedFile): boolean {
+  return base?.id === head?.id && (base?.mode === MODE.symlink) === (head?.mode === MODE.symlink);
+}
+
+function skipUnreadable(file: ChangedFile, content: Content): Skip {
+  if (content.kind === "oversize") return missed(`over the limit of ${formatBytes(LIMITS.fileBytes)} for one file`);
+  return SOURCE.test(file.path) ? missed("source file with binary content") : exempt("binary file");
+}
+
+function isLfsPointer(lines: readonly string[]): boolean {
+  return /^version https:\/\/git-lfs\.github\.com\/spec\/v1\noid sha256:\w{64}\nsize \d+$/.test(lines.join("\n"));
+}
+
+function hasGeneratedHeader(content: Content | undefined): boolean {
+  const isHeader = (line: string): boolean =>
+    /^\s*(\/[/*]|[#*;]|--|<!--)/.test(line) && GENERATED_HEADER.test(line.slice(0, 300));
+  return content?.kind === "text" && content.lines.slice(0, 10).some(isHeader);
+}
+
+function looksMinified(path: string, lines: readonly string[], bytes: number): boolean {
+  return MINIFIED.test(path) || (MINIFIABLE.test(path) && bytes > 2000 && bytes / lines.length > MINIFIED_LINE_LENGTH);
+}

@@ -1,0 +1,40 @@
+import type { Usage } from "./report.js";
+
+export const NO_USAGE: Usage = Object.freeze({
+  calls: 0,
+  promptTokens: 0,
+  cachedTokens: 0,
+  completionTokens: 0,
+  cost: 0,
+  estimated: false,
+});
+
+export function addUsage(...parts: readonly Usage[]): Usage {
+  return parts.reduce(
+    (a, b) => ({
+      calls: a.calls + b.calls,
+      promptTokens: a.promptTokens + b.promptTokens,
+      cachedTokens: a.cachedTokens + b.cachedTokens,
+      completionTokens: a.completionTokens + b.completionTokens,
+      cost: a.cost === null || b.cost === null ? null : a.cost + b.cost,
+      estimated: a.estimated || b.estimated,
+    }),
+    NO_USAGE,
+  );
+}
+
+export function totalTokens(usage: Pick<Usage, "promptTokens" | "completionTokens">): number {
+  return usage.promptTokens + usage.completionTokens;
+}
+
+/** Tokenisers give numbered code three to four bytes a token. Erring high keeps prompts inside their limits. */
+export const BYTES_PER_TOKEN = 3.3;
+
+export function estimateTokens(text: string): number {
+  return Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN);
+}
+
+export type TokenCounts = Pick<Usage, "promptTokens" | "cachedTokens" | "completionTokens">;
+
+/** US dollars for one call, or null when the price is unknown. */
+export type Pricing = (tokens: TokenCounts) => number | null;
