@@ -29,6 +29,8 @@ export interface Detail {
 /** GitHub names 65,536 characters as its limit; counting bytes is safe under any way of counting. */
 export const MAX_COMMENT_BYTES = 65_000;
 export const FULL_DETAIL: Detail = { textChars: 4000, code: true, items: 300, rows: 300 };
+/** For output that has no limit on its size. */
+export const EVERYTHING: Detail = { textChars: 20_000, code: true, items: Infinity, rows: Infinity };
 const LESS_DETAIL: readonly Detail[] = [
   { textChars: 1200, code: true, items: 100, rows: 300 },
   { textChars: 600, code: false, items: 50, rows: 300 },

@@ -1,0 +1,45 @@
+import { groupBy } from "../collections.js";
+import type { Prepared } from "../config/plan.js";
+import { oneLine } from "../render/literal.js";
+import { money, tokenCount } from "../render/wording.js";
+import { allocate } from "../review/allocation.js";
+import { totalTokens } from "../review/usage.js";
+import { plural } from "../words.js";
+import { type Format, toJson } from "./print.js";
+
+/** What a review would do and cost. No model is called. */
+export async function describeDryRun({ snapshot, plan }: Prepared, format: Format): Promise<string> {
+  const allocation = await allocate(snapshot, plan);
+  const { units, estimate } = allocation;
+  const leftOut = new Set(allocation.skipped.map(({ path }) => path));
+  const files = plan.files.map(({ path }) => path).filter((path) => !leftOut.has(path));
+  const skipped = [...plan.skipped, ...allocation.skipped];
+  const notes = [...plan.notes, ...allocation.notes];
+  const conversations = [...groupBy(units, ({ model, lens }) => `${model.id} ${lens?.name}`).values()].map((alike) => ({
+    model: alike[0]?.model.id,
+    task: alike[0]?.lens ? "review" : "sweep",
+    lens: alike[0]?.lens?.name,
+    count: alike.length,
+  }));
+  const { base, head } = snapshot;
+  if (format === "json")
+    return toJson({ version: 1, dryRun: true, base, head, files, skipped, conversations, estimate, notes });
+
+  const { budget } = plan;
+  const rows = [
+    `Dry run of ${base.slice(0, 7)}..${head.slice(0, 7)}. No model was called.`,
+    "",
+    `Would review ${plural(files.length, "file")}`,
+    ...files.map((path) => `  ${oneLine(path)}`),
+    ...(skipped.length > 0 ? ["", `Would skip ${plural(skipped.length, "file")}`] : []),
+    ...skipped.map(({ path, reason }) => `  ${oneLine(path)}: ${reason}`),
+    "",
+    `${plural(units.length, "conversation")}, and then one more for each finding`,
+    ...conversations.map(({ model, task, lens, count }) => `  ${model} ${lens ?? task}: ${count}`),
+    "",
+    `Estimate before the audit, with no caching: ${plural(estimate.calls, "call")}, ${tokenCount(totalTokens(estimate))} tokens, ${money(estimate.cost)}`,
+    `Budget: ${tokenCount(budget.tokens)} tokens, ${money(budget.usd)}, ${plural(budget.ms / 60_000, "minute")}`,
+    ...notes.map(oneLine),
+  ];
+  return `${rows.join("\n")}\n`;
+}

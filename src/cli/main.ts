@@ -1,0 +1,21 @@
+#!/usr/bin/env node
+import { runCli } from "./program.js";
+
+const stop = new AbortController();
+// Once only: a second signal ends the process at once.
+for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => stop.abort());
+// A reader such as `head` may leave early, which is no failure of the review.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code !== "EPIPE") throw error;
+});
+
+const { env, stdout, stderr } = process;
+process.exitCode = await runCli(process.argv.slice(2), {
+  env,
+  stdout,
+  stderr,
+  signal: stop.signal,
+  get stdin() {
+    return process.stdin;
+  },
+});

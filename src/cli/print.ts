@@ -1,0 +1,37 @@
+import { packageVersion } from "../assets.js";
+import type { View } from "../render/markdown.js";
+import type { Report } from "../review/report.js";
+import { type Io, painterFor, widthOf } from "./io.js";
+
+export type Format = "terminal" | "markdown" | "json" | "sarif";
+
+/** JSON leaves some characters raw that a terminal would obey. */
+export function toJson(value: unknown): string {
+  const escaped = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return `${JSON.stringify(value, null, 2).replace(/[\x7f-\x9f\p{Bidi_Control}]/gu, escaped)}\n`;
+}
+
+export async function printReport(report: Report, format: Format, view: View, io: Io): Promise<void> {
+  io.stdout.write(await render(report, format, view, io));
+}
+
+async function render(report: Report, format: Format, view: View, { stdout, env }: Io): Promise<string> {
+  switch (format) {
+    case "json":
+      return toJson(report);
+    case "sarif":
+      return toJson((await import("../render/sarif.js")).renderSarif(report, packageVersion()));
+    case "markdown": {
+      const [{ summaryComment }, { EVERYTHING }] = await Promise.all([
+        import("../render/comments.js"),
+        import("../render/markdown.js"),
+      ]);
+      return `${summaryComment(report, view, EVERYTHING)}\n`;
+    }
+    case "terminal":
+      return (await import("../render/terminal.js")).renderTerminal(report, {
+        paint: painterFor(stdout, env),
+        width: widthOf(stdout),
+      });
+  }
+}

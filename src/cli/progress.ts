@@ -1,0 +1,88 @@
+import { oneLine } from "../render/literal.js";
+import type { Paint } from "../render/paint.js";
+import { redact } from "../render/redact.js";
+import { duration, panelSize, progressLabel } from "../render/wording.js";
+import type { EventSink, ReviewEvent } from "../review/events.js";
+import { FAILURES } from "../review/failures.js";
+import { advance, type Finished, finishedReview, NOT_STARTED, type Progress } from "../review/progress.js";
+import { plural } from "../words.js";
+import { type Io, painterFor } from "./io.js";
+
+const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+const MAX_DETAIL_CHARS = 300;
+
+export interface ProgressDisplay {
+  onEvent: EventSink;
+  stop(): void;
+}
+
+/** Shows each model and lens on standard error: redrawn in place on a terminal, a line each elsewhere. */
+export async function showProgress(io: Io, secrets: readonly string[]): Promise<ProgressDisplay> {
+  const paint = painterFor(io.stderr, io.env);
+  const live =
+    io.stderr.isTTY && io.env.TERM !== "dumb" ? (await import("log-update")).createLogUpdate(io.stderr) : undefined;
+  const said = new Set<string>();
+  let progress = NOT_STARTED;
+  let frame = 0;
+  const draw = (): void => live?.(board(progress, SPINNER[frame++ % SPINNER.length] ?? "", paint));
+  const timer = live && setInterval(draw, 100);
+
+  return {
+    onEvent(event) {
+      progress = advance(progress, event);
+      const text = live && event.type !== "failed" ? undefined : describe(event, progress, secrets);
+      if (!text || said.has(text)) return;
+      said.add(text);
+      live?.clear();
+      io.stderr.write(`${text}\n`);
+    },
+    stop() {
+      clearInterval(timer);
+      live?.clear();
+      live?.done();
+    },
+  };
+}
+
+function opening(progress: Progress): string {
+  return `Reviewing ${plural(progress.files, "file")} with ${panelSize(progress)}`;
+}
+
+function outcome(finished: Finished): string {
+  return `${progressLabel(finished)} (${duration(finished.run.durationMs)})`;
+}
+
+function describe(event: ReviewEvent, progress: Progress, secrets: readonly string[]): string | undefined {
+  switch (event.type) {
+    case "started":
+      return opening(progress);
+    case "reviewed":
+      return progress.files > 0 ? `  ${event.run.model} ${event.lens}: ${outcome(event)}` : undefined;
+    case "swept":
+      return `  ${event.run.model} sweep: ${outcome(event)}`;
+    case "auditing":
+      return event.total > 0 && event.ruled === 0 ? `Auditing ${plural(event.total, "finding")}` : undefined;
+    case "failed": {
+      const { kind, detail = "" } = event.failure;
+      return `  ${event.model}: ${FAILURES[kind].label}. ${oneLine(redact(detail, secrets)).slice(0, MAX_DETAIL_CHARS)}`;
+    }
+  }
+}
+
+function board(progress: Progress, spinner: string, paint: Paint): string {
+  const { models, lenses, sweeper, sweep, audit } = progress;
+  if (models.length === 0) return `${spinner} Reading the change`;
+  const row = (name: string, finished: Finished | undefined): string => {
+    if (!finished) return `  ${paint("cyan", spinner)} ${name}`;
+    const mark = finished.run.status === "done" ? paint("green", "✓") : paint("red", "✗");
+    return `  ${mark} ${name} ${paint("dim", outcome(finished))}`;
+  };
+  return [
+    opening(progress),
+    ...models.flatMap((model) =>
+      lenses.map(({ name }) => row(`${model} ${name}`, finishedReview(progress, model, name))),
+    ),
+    ...(sweeper ? [row(`${sweeper} sweep`, sweep)] : []),
+    ...(audit ? [`  ${paint("cyan", spinner)} audit: ${audit.ruled} of ${audit.total}`] : []),
+  ].join("\n");
+}

@@ -1,0 +1,51 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { Octokit } from "@octokit/rest";
+import { messageOf } from "../../errors.js";
+import type { Env } from "../../repo/git.js";
+import { ForgeError } from "../forge.js";
+
+const MAX_ATTEMPTS = 4;
+const REQUEST_TIMEOUT_MS = 60_000;
+const MAX_RATE_LIMIT_WAIT_MS = 10 * 60_000;
+const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
+
+interface HttpError {
+  response?: { status: number; headers: Record<string, string | undefined> };
+}
+
+export function apiUrl(env: Env): string {
+  return env.GHE_HOST ? `${env.GHE_PROTOCOL || "https"}://${env.GHE_HOST}/api/v3` : "https://api.github.com";
+}
+
+/**
+ * A client that waits out rate limits, and repeats only requests that are safe to repeat.
+ * Probot's own client also resends a POST that answered 502, which can post one comment four times.
+ */
+export function createClient(baseUrl: string, token: () => Promise<string | undefined>): Octokit {
+  const octokit = new Octokit({ baseUrl, userAgent: "crosscheck", log: SILENT });
+  octokit.hook.wrap("request", async (request, options) => {
+    for (let attempt = 1; ; attempt++) {
+      const secret = await token();
+      if (secret) options.headers.authorization = `token ${secret}`;
+      options.request = { ...options.request, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) };
+      try {
+        return await request(options);
+      } catch (error) {
+        const failure = new ForgeError((error as HttpError).response?.status, messageOf(error));
+        const repeatable = failure.ambiguous && options.method !== "POST";
+        const wait = rateLimitWait(error as HttpError, failure) ?? (repeatable ? 250 * 2 ** attempt : undefined);
+        if (wait === undefined || wait > MAX_RATE_LIMIT_WAIT_MS || attempt === MAX_ATTEMPTS) throw failure;
+        await sleep(wait);
+      }
+    }
+  });
+  return octokit;
+}
+
+function rateLimitWait({ response }: HttpError, { status, message }: ForgeError): number | undefined {
+  if (!response || (status !== 403 && status !== 429)) return undefined;
+  const { "retry-after": after, "x-ratelimit-remaining": remaining, "x-ratelimit-reset": reset } = response.headers;
+  if (Number(after) >= 0) return Number(after) * 1000;
+  if (remaining === "0" && reset) return Math.max(0, Number(reset) * 1000 - Date.now()) + 1000;
+  return status === 429 || /rate limit/i.test(message) ? 60_000 : undefined;
+}

@@ -1,0 +1,45 @@
+import { loadSettings } from "./config/settings.js";
+import type { Report } from "./review/report.js";
+import { Reviewer } from "./reviewer.js";
+import { withTarget } from "./target.js";
+
+export { UsageError } from "./errors.js";
+export type {
+  Audit,
+  Citation,
+  Finding,
+  LensReview,
+  Report,
+  Severity,
+  Status,
+  Usage,
+  Verdict,
+} from "./review/report.js";
+
+export interface ReviewOptions {
+  /** A repository on this machine, which may be bare. Default: the current folder. */
+  repo?: string;
+  /** Default: the default branch. Policy and guidance are read from this commit. */
+  base?: string;
+  /** Default: the current branch, with uncommitted work. */
+  head?: string;
+  /** A pull request's URL, in place of the three above. Nothing is posted. */
+  pullRequest?: string;
+  /** A settings file, in place of the one in the user's folder. */
+  config?: string;
+  /** Where to read settings from. Default: `process.env`. */
+  env?: Readonly<Record<string, string | undefined>>;
+  signal?: AbortSignal;
+}
+
+/**
+ * Reviews a change. Models that fail make the report incomplete; the promise rejects only for bad settings or
+ * policy (`UsageError`), for a repository that cannot be read, or when `signal` aborts.
+ */
+export async function review(options: ReviewOptions = {}): Promise<Report> {
+  const { env = process.env, signal = new AbortController().signal } = options;
+  const reviewer = new Reviewer(loadSettings(env, options.config));
+  return withTarget(options, { env, signal, dataDir: reviewer.settings.dataDir }, async ({ source, policy }) =>
+    reviewer.run(await reviewer.prepare(source, policy), { signal }),
+  );
+}
