@@ -9,8 +9,9 @@ export type Permissions = Record<string, Level>;
 
 export interface InstallationToken {
   token: string;
+  installationId: number;
   permissions: Permissions;
-  /** Undefined when the token covers every repository. */
+  /** Undefined when the token covers every repository of its installation. */
   repositoryIds: number[] | undefined;
   /** In epoch milliseconds; lower it to make the token expire. */
   expiresAt: number;
@@ -23,6 +24,7 @@ export type Caller =
   | { kind: "installation"; user: User; grant: InstallationToken };
 
 export const APP: AppSummary = { id: 4242, slug: "crosscheck", name: "Crosscheck" };
+export const CI_APP: AppSummary = { id: 15368, slug: "github-actions", name: "GitHub Actions" };
 export const BOT_LOGIN = `${APP.slug}[bot]`;
 export const INSTALLATION_ID = 7001;
 export const WEBHOOK_SECRET = randomBytes(20).toString("hex");
@@ -44,8 +46,13 @@ export function allows(permissions: Permissions, name: string, level: Level) {
   return LEVELS.indexOf(permissions[name]) >= LEVELS.indexOf(level);
 }
 
-export function covers(grant: InstallationToken, repositoryId: number) {
-  return grant.repositoryIds?.includes(repositoryId) ?? true;
+export function covers(grant: InstallationToken, repo: { id: number; installationId: number }) {
+  return grant.installationId === repo.installationId && (grant.repositoryIds?.includes(repo.id) ?? true);
+}
+
+/** GitHub would let such a token read a public repository, but a reviewer that tries has mixed up its installations. */
+export function isForeign(caller: Caller, repo: { installationId: number }) {
+  return caller.kind === "installation" && caller.grant.installationId !== repo.installationId;
 }
 
 /** Issues tokens and recognises them again. */
@@ -59,13 +66,13 @@ export class Credentials {
     return token;
   }
 
-  forInstallation(permissions: Permissions, repositoryIds: number[] | undefined) {
+  forInstallation(installationId: number, permissions: Permissions, repositoryIds: number[] | undefined) {
     const unsigned = [{ alg: "RS256", typ: "JWT" }, { jti: randomBytes(16).toString("hex") }]
       .map((part) => Buffer.from(JSON.stringify(part)).toString("base64url"))
       .join(".");
     const signature = sign("sha256", Buffer.from(unsigned), keys.privateKey).toString("base64url");
     const token = `ghs_${APP.id}_${unsigned}.${signature}`;
-    const grant = { token, permissions, repositoryIds, expiresAt: Date.now() + 3_600_000 };
+    const grant = { token, installationId, permissions, repositoryIds, expiresAt: Date.now() + 3_600_000 };
     this.installationTokens.push(grant);
     return grant;
   }

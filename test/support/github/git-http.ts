@@ -3,7 +3,7 @@ import { once } from "node:events";
 import type { IncomingMessage } from "node:http";
 import path from "node:path";
 import { buffer } from "node:stream/consumers";
-import { allows, type Caller, covers } from "./app.js";
+import { allows, type Caller, covers, isForeign } from "./app.js";
 import { GIT_ENV } from "./git.js";
 import { Refusal, type Reply } from "./http.js";
 import type { FakeRepo } from "./repo.js";
@@ -23,7 +23,7 @@ export function authorizeFetch(request: IncomingMessage, caller: Caller, repo: F
   // Only a personal token works under any user name.
   const isWellFormed = caller.kind === "user" || (caller.kind === "installation" && username === "x-access-token");
   if (authorization && !isWellFormed) throw new Refusal(401, "Invalid username or token.");
-  if (!repo) throw new Refusal(authorization ? 404 : 401, "Repository not found.");
+  if (!repo || isForeign(caller, repo)) throw new Refusal(authorization ? 404 : 401, "Repository not found.");
   if (repo.private && !mayReadCode(caller, repo)) throw new Refusal(401, "Authentication failed.");
   if (request.url?.includes("git-receive-pack")) throw new Refusal(403, "Write access to repository not granted.");
   return repo;
@@ -32,7 +32,7 @@ export function authorizeFetch(request: IncomingMessage, caller: Caller, repo: F
 function mayReadCode(caller: Caller, repo: FakeRepo) {
   if (caller.kind === "user") return repo.roleOf(caller.user.login) !== "none";
   if (caller.kind !== "installation") return false;
-  return covers(caller.grant, repo.id) && allows(caller.grant.permissions, "contents", "read");
+  return covers(caller.grant, repo) && allows(caller.grant.permissions, "contents", "read");
 }
 
 /** Answers through git's own CGI program. */

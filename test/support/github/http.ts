@@ -15,6 +15,9 @@ export class Refusal extends Error {
   }
 }
 
+/** A request that the stand-in does not know how to answer, or that no correct client would send. */
+export class Violation extends Error {}
+
 export function found<T>(value: T | undefined, message = "Not Found"): T {
   if (value === undefined) throw new Refusal(404, message);
   return value;
@@ -30,8 +33,12 @@ export function checkBodyLength(resource: string, body: string) {
   throw new Refusal(422, "Validation Failed", { errors: [{ resource, code: "custom", field: "body", message }] });
 }
 
+export function pageSize(url: URL) {
+  return Math.min(positive(url.searchParams.get("per_page")) ?? 30, 100);
+}
+
 export function paged<T>(url: URL, items: T[]) {
-  const size = Math.min(positive(url.searchParams.get("per_page")) ?? 30, 100);
+  const size = pageSize(url);
   const page = positive(url.searchParams.get("page")) ?? 1;
   const last = Math.ceil(items.length / size);
   const links = Object.entries({

@@ -1,8 +1,25 @@
 import { APP, BOT_LOGIN } from "./app.js";
-import { followLine } from "./diff.js";
-import { type IssueComment, nextId, now, type Reaction, type Review, type ReviewComment, user } from "./records.js";
+import { buildComment, buildReply, buildReview } from "./drafts.js";
+import {
+  checkRunEvent,
+  checkSuiteEvent,
+  commentEvent,
+  type PullAction,
+  pullEvent,
+  reviewCommentEvent,
+} from "./events.js";
+import { found } from "./http.js";
+import {
+  type CheckRun,
+  type IssueComment,
+  nextId,
+  now,
+  type Reaction,
+  type Review,
+  type ReviewComment,
+  user,
+} from "./records.js";
 import type { FakeRepo } from "./repo.js";
-import { commentEvent, type PullAction, pullEvent } from "./webhooks.js";
 
 export interface PullOptions {
   head: string;
@@ -13,7 +30,13 @@ export interface PullOptions {
   draft?: boolean;
   fork?: boolean;
   labels?: string[];
+  /** False takes the branches as they are already served, which runs no git when many pull requests share them. */
+  sync?: boolean;
 }
+
+export type ReviewCommentOptions =
+  | { path: string; line: number; body: string; inReplyTo?: undefined }
+  | { path?: string; line?: number; body: string; inReplyTo: number };
 
 export class FakePull {
   readonly id = nextId();
@@ -21,16 +44,15 @@ export class FakePull {
   readonly number: number;
   readonly url: string;
   readonly head: string;
-  readonly base: string;
   readonly author: string;
   readonly fork: boolean;
-  /** The base's tip when the pull request was opened: possibly stale, and not the merge base. */
-  readonly baseSha: string;
   readonly createdAt = now();
   readonly comments: IssueComment[] = [];
   readonly reactions: Reaction[] = [];
   readonly reviews: Review[] = [];
   readonly reviewComments: ReviewComment[] = [];
+  /** Who resolved each thread, by the id of its first comment. */
+  readonly resolvedThreads = new Map<number, string>();
   title: string;
   body: string | null;
   labels: string[];
@@ -38,31 +60,57 @@ export class FakePull {
   state: "open" | "closed" = "open";
   headSha: string;
   previousHeadSha: string;
+  #base: string;
+  #baseSha: string;
 
   constructor(repo: FakeRepo, number: number, options: PullOptions) {
     this.repo = repo;
     this.number = number;
     this.url = `${repo.url}/pull/${number}`;
     this.head = options.head;
-    this.base = options.base ?? repo.defaultBranch;
+    this.#base = options.base ?? repo.defaultBranch;
     this.author = options.author ?? "contributor";
     this.fork = options.fork ?? false;
     this.title = options.title ?? "Change";
     // GitHub sends an empty description as null.
     this.body = options.body || null;
-    this.labels = options.labels ?? [];
+    this.labels = [...(options.labels ?? [])];
     this.draft = options.draft ?? false;
-    this.baseSha = repo.git("rev-parse", "--verify", `refs/heads/${this.base}`);
-    this.headSha = this.#copyHead();
+    this.#baseSha = this.#requireBranch(this.#base);
+    const served = options.sync === false && !this.fork ? repo.resolve(`refs/heads/${this.head}`) : undefined;
+    if (served) repo.setPullRef(number, served);
+    this.headSha = served ?? this.#copyHead();
     this.previousHeadSha = this.headSha;
+  }
+
+  get base() {
+    return this.#base;
+  }
+
+  /** Retargets the pull request, after copying the source's branches again. */
+  set base(branch: string) {
+    this.repo.sync();
+    this.#baseSha = this.#requireBranch(branch);
+    this.#base = branch;
+  }
+
+  /** The base's tip when it was chosen: possibly stale, and not the merge base. */
+  get baseSha() {
+    return this.#baseSha;
   }
 
   /** Reads the head branch again, force-pushes included, and returns the new head. */
   push() {
+    return this.moveHead(this.#copyHead());
+  }
+
+  /** Moves the head to a commit that the served repository already has. */
+  moveHead(sha: string) {
+    this.repo.setPullRef(this.number, sha);
     this.previousHeadSha = this.headSha;
-    this.headSha = this.#copyHead();
+    this.headSha = sha;
     for (const comment of this.reviewComments) this.#moveToHead(comment);
-    return this.headSha;
+    return sha;
   }
 
   addComment(login: string, body: string) {
@@ -82,7 +130,40 @@ export class FakePull {
     return comment;
   }
 
-  /** The payload only describes the pull request: set `state` or `draft` first. */
+  addReview(login: string, body: string) {
+    const review = buildReview(this, user(login), { event: "COMMENT", body });
+    this.reviews.push(review);
+    return review;
+  }
+
+  /** As on GitHub, a lone comment or reply also adds a review with an empty body. */
+  addReviewComment(login: string, options: ReviewCommentOptions) {
+    const review: Review = { ...buildReview(this, user(login), {}), state: "COMMENTED", submitted_at: now() };
+    const comment =
+      options.inReplyTo === undefined
+        ? buildComment(this, review, options)
+        : buildReply(this, review, this.#publishedComment(options.inReplyTo), options.body);
+    this.reviews.push(review);
+    this.reviewComments.push(comment);
+    return comment;
+  }
+
+  /** The review comments that are not part of a pending review. */
+  publishedComments() {
+    const pending = this.reviews.filter(({ state }) => state === "PENDING").map(({ id }) => id);
+    return this.reviewComments.filter((comment) => !pending.includes(comment.pull_request_review_id));
+  }
+
+  /** Takes any comment of the thread. A thread that is already resolved keeps its resolver. */
+  resolveThread(commentId: number, login: string) {
+    const first = this.#publishedComment(commentId).in_reply_to_id ?? commentId;
+    if (!this.resolvedThreads.has(first)) this.resolvedThreads.set(first, login);
+  }
+
+  /**
+   * The payload only describes the pull request: set `state`, `draft`, `base` or `labels` first.
+   * `labeled` names the last label unless `extra` has `label: { name }`, which `unlabeled` needs.
+   */
   event(action: PullAction, extra: Record<string, unknown> = {}) {
     return pullEvent(this, action, extra);
   }
@@ -91,13 +172,29 @@ export class FakePull {
     return commentEvent(this, comment);
   }
 
+  reviewCommentEvent(comment: ReviewComment) {
+    return reviewCommentEvent(this, comment);
+  }
+
+  checkRunEvent(run: CheckRun, sender: string) {
+    return checkRunEvent(this, run, sender);
+  }
+
+  checkSuiteEvent(sender: string) {
+    return checkSuiteEvent(this, sender);
+  }
+
   /** Everyone looks like an outsider, as private members of an organisation do. */
   associationOf(login: string) {
     return login === this.author ? "CONTRIBUTOR" : "NONE";
   }
 
   commits() {
-    return this.repo.commitsBetween(this.#baseTip(), this.headSha);
+    return this.log().map(({ sha }) => sha);
+  }
+
+  log() {
+    return this.repo.objects.log(this.#baseTip(), this.headSha);
   }
 
   files(commit = this.headSha) {
@@ -106,6 +203,20 @@ export class FakePull {
 
   json() {
     const files = this.files();
+    return {
+      ...this.listJson(),
+      merged: false,
+      comments: this.comments.length,
+      review_comments: this.reviewComments.length,
+      commits: this.log().length,
+      additions: files.reduce((sum, file) => sum + file.additions, 0),
+      deletions: files.reduce((sum, file) => sum + file.deletions, 0),
+      changed_files: files.length,
+    };
+  }
+
+  /** The shorter form, without counts, that lists and review comment events carry. */
+  listJson() {
     const end = (ref: string, sha: string, repo: ReturnType<FakeRepo["json"]>) => {
       return { label: `${repo.owner.login}:${ref}`, ref, sha, user: repo.owner, repo };
     };
@@ -117,7 +228,6 @@ export class FakePull {
       state: this.state,
       locked: false,
       draft: this.draft,
-      merged: false,
       title: this.title,
       body: this.body,
       user: user(this.author),
@@ -127,13 +237,26 @@ export class FakePull {
       updated_at: now(),
       head: end(this.head, this.headSha, this.repo.json(this.fork ? this.author : undefined)),
       base: end(this.base, this.baseSha, this.repo.json()),
-      comments: this.comments.length,
-      review_comments: this.reviewComments.length,
-      commits: this.commits().length,
-      additions: files.reduce((sum, file) => sum + file.additions, 0),
-      deletions: files.reduce((sum, file) => sum + file.deletions, 0),
-      changed_files: files.length,
     };
+  }
+
+  /** GitHub also presents a pull request as an issue, without its branches or SHAs. */
+  issueJson() {
+    const { number, title, body, state, draft, locked, labels, user, url, html_url } = this.listJson();
+    return { number, title, body, state, draft, locked, labels, user, html_url, pull_request: { url, html_url } };
+  }
+
+  #requireBranch(branch: string) {
+    const sha = this.repo.resolve(`refs/heads/${branch}`);
+    if (!sha) throw new Error(`The served repository has no branch ${branch}`);
+    return sha;
+  }
+
+  #publishedComment(id: number) {
+    return found(
+      this.publishedComments().find((comment) => comment.id === id),
+      `No review comment ${id}`,
+    );
   }
 
   #baseTip() {
@@ -149,7 +272,7 @@ export class FakePull {
   #moveToHead(comment: ReviewComment) {
     const follow = (line: number | null, side: string | null) => {
       if (line === null || side === "LEFT") return line;
-      return followLine(this.repo.bareDir, comment.commit_id, this.headSha, comment.path, line);
+      return this.repo.objects.followLine(comment.commit_id, this.headSha, comment.path, line);
     };
     const line = follow(comment.line, comment.side);
     const start = follow(comment.start_line, comment.start_side);

@@ -12,6 +12,28 @@ export interface AppSummary {
   name: string;
 }
 
+export interface Issue {
+  id: number;
+  number: number;
+  title: string;
+  body: string | null;
+  state: "open" | "closed";
+  user: User;
+  html_url: string;
+  created_at: string;
+}
+
+export interface CommitStatus {
+  id: number;
+  context: string;
+  state: "error" | "failure" | "pending" | "success";
+  description: string | null;
+  target_url: string | null;
+  created_at: string;
+  /** Never sent to clients. */
+  sha: string;
+}
+
 export interface IssueComment {
   id: number;
   body: string;
@@ -30,8 +52,8 @@ export interface Reaction {
   content: string;
   user: User;
   created_at: string;
-  /** Never sent to clients. */
-  comment_id: number;
+  /** An issue comment, a review comment, or null for the pull request itself. Never sent to clients. */
+  comment_id: number | null;
 }
 
 export interface Review {
@@ -50,6 +72,8 @@ export type Side = "LEFT" | "RIGHT";
 export interface ReviewComment {
   id: number;
   pull_request_review_id: number;
+  /** The first comment of the thread; absent on that comment. */
+  in_reply_to_id?: number;
   body: string;
   user: User;
   path: string;
@@ -111,4 +135,28 @@ export function user(login: string): User {
 
 export function commentJson({ history: _, ...comment }: IssueComment) {
   return comment;
+}
+
+export function checkJson({ annotations: _annotations, actions: _actions, ...run }: CheckRun) {
+  return run;
+}
+
+export function queuedCheckRun(repoUrl: string, app: AppSummary, name: string, head_sha: string): CheckRun {
+  const id = nextId();
+  return {
+    id,
+    name,
+    head_sha,
+    status: "queued",
+    conclusion: null,
+    external_id: "",
+    details_url: null,
+    html_url: `${repoUrl}/runs/${id}`,
+    started_at: now(),
+    completed_at: null,
+    app,
+    output: { title: null, summary: null, text: null, annotations_count: 0 },
+    annotations: [],
+    actions: [],
+  };
 }

@@ -5,21 +5,25 @@ import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { buffer } from "node:stream/consumers";
-import { APP, BOT_LOGIN, Credentials, INSTALLATION_ID, keys, WEBHOOK_SECRET } from "./app.js";
+import { APP, BOT_LOGIN, Credentials, INSTALLATION_ID, keys, type Permissions, WEBHOOK_SECRET } from "./app.js";
+import { Deliveries } from "./deliveries.js";
+import { installationEvent, repositoriesRemovedEvent } from "./events.js";
 import { type Fault, Faults } from "./faults.js";
 import { authorizeFetch, basicAuth, GIT_PATH, serveGit } from "./git-http.js";
-import { Refusal, type Reply } from "./http.js";
+import { prepareGraphql } from "./graphql/index.js";
+import { Refusal, type Reply, Violation } from "./http.js";
+import { Installations } from "./installations.js";
 import { checkRequest } from "./openapi.js";
 import { FakeRepo, type RepoOptions } from "./repo.js";
 import { matchRoute, ROUTES } from "./routes/index.js";
 import { findRepo } from "./routes/route.js";
-import { deliver, type WebhookEvent } from "./webhooks.js";
+import type { WebhookEvent } from "./webhooks.js";
 
 export interface LoggedRequest {
   method: string;
   /** As sent, with `/api/v3` and the query. */
   path: string;
-  /** As in the OpenAPI description, or "git". */
+  /** As in the OpenAPI description, or "git" or "graphql". */
   route: string;
   body: unknown;
   /** 0 until the request is answered. */
@@ -28,13 +32,14 @@ export interface LoggedRequest {
 }
 
 /**
- * A strict stand-in for GitHub Enterprise Server: REST, git over HTTP and webhooks.
+ * A strict stand-in for GitHub Enterprise Server: REST, GraphQL, git over HTTP and webhooks.
  * It answers on this process's event loop, so clients must be started asynchronously.
  */
 export class FakeGitHub {
   readonly url: string;
   readonly apiUrl: string;
   readonly env: Record<"APP_ID" | "PRIVATE_KEY" | "WEBHOOK_SECRET" | "GHE_HOST" | "GHE_PROTOCOL", string>;
+  /** The installation of the first owner that is given a repository. */
   readonly installationId = INSTALLATION_ID;
   readonly botLogin = BOT_LOGIN;
   readonly requests: LoggedRequest[] = [];
@@ -42,6 +47,10 @@ export class FakeGitHub {
   readonly violations: string[] = [];
   readonly #credentials = new Credentials();
   readonly tokens = this.#credentials.installationTokens;
+  readonly #deliveries = new Deliveries();
+  /** Every finished attempt to deliver a webhook, oldest first. */
+  readonly deliveries = this.#deliveries.attempts;
+  readonly #installations = new Installations();
   readonly #repos: FakeRepo[] = [];
   readonly #faults = new Faults();
   readonly #answering = new Set<Promise<void>>();
@@ -73,9 +82,26 @@ export class FakeGitHub {
   }
 
   addRepo(options: RepoOptions) {
-    const repo = new FakeRepo(this.url, this.#storage, options);
+    const repo = new FakeRepo(this.url, this.#storage, this.#installations.install(options.owner), options);
     this.#repos.push(repo);
     return repo;
+  }
+
+  /** Widens every installation. Tokens that were minted earlier keep what they had. */
+  grant(permissions: Permissions) {
+    this.#installations.grant(permissions);
+  }
+
+  /** The payload only describes the removal: the installation goes on working. */
+  installationEvent(action: "deleted", owner: string) {
+    const repos = this.#repos.filter((repo) => repo.owner.toLowerCase() === owner.toLowerCase());
+    if (!repos[0]) throw new Error(`The app is not installed for ${owner}`);
+    return installationEvent(action, this.#installations.json(repos[0].installationId), repos);
+  }
+
+  /** The payload only describes the removal: the repository stays within reach. */
+  repositoriesRemovedEvent(repo: FakeRepo) {
+    return repositoriesRemovedEvent(this.#installations.json(repo.installationId), repo);
   }
 
   userToken(login: string) {
@@ -83,12 +109,18 @@ export class FakeGitHub {
   }
 
   deliver(webhookUrl: string, event: WebhookEvent, { secret = WEBHOOK_SECRET } = {}) {
-    return deliver(webhookUrl, event, secret);
+    return this.#deliveries.deliver(webhookUrl, event, secret);
+  }
+
+  /** Waits for the redeliveries that were asked for so far. */
+  redelivered() {
+    return this.#deliveries.settled();
   }
 
   failNext(route: string, fault: Fault) {
     // A mistyped route would leave the test passing without its fault.
-    if (route !== "git" && !(route in ROUTES)) throw new Error(`The stand-in has no route "${route}"`);
+    if (route !== "git" && route !== "graphql" && !(route in ROUTES))
+      throw new Error(`The stand-in has no route "${route}"`);
     this.#faults.add(route, fault);
   }
 
@@ -96,6 +128,7 @@ export class FakeGitHub {
     const closed = new Promise((resolve) => this.#server.close(resolve));
     this.#server.closeAllConnections();
     await Promise.all([closed, ...this.#answering]);
+    await this.#deliveries.stop();
     rmSync(this.#storage, { recursive: true, force: true });
   }
 
@@ -108,10 +141,8 @@ export class FakeGitHub {
     const route = GIT_PATH.test(url.pathname) ? "git" : `${method} ${url.pathname}`;
     const entry: LoggedRequest = { method, path: target, route, body: undefined, status: 0, token: undefined };
     this.requests.push(entry);
-    const answer = route === "git" ? this.#git(request, url, bytes, entry) : this.#rest(request, url, bytes, entry);
-    const reply = await answer.catch((error) =>
-      error instanceof Refusal ? error.reply : this.#violation(entry, `the stand-in failed: ${error}`).reply,
-    );
+    const answer = route === "git" ? this.#git(request, url, bytes, entry) : this.#api(request, url, bytes, entry);
+    const reply = await answer.catch((error) => this.#refuse(entry, error));
     entry.status = reply.status;
     // Git offers its credentials only after a challenge.
     if (route === "git" && reply.status === 401) response.setHeader("www-authenticate", 'Basic realm="GitHub"');
@@ -126,30 +157,54 @@ export class FakeGitHub {
     return this.#faults.around("git", () => serveGit(repo, request, url, bytes));
   }
 
-  async #rest(request: IncomingMessage, url: URL, bytes: Buffer, entry: LoggedRequest) {
-    const { accept = "", authorization } = request.headers;
-    entry.token = authorization?.replace(/^(token|bearer) /i, "");
-    const match = matchRoute(entry.method, url.pathname);
-    if (!match) throw this.#violation(entry, "this route is not implemented");
-    const { route, params, handle } = match;
-    entry.route = route;
-    if (/\.(diff|patch)\b/.test(accept)) throw this.#violation(entry, `the media type ${accept} is not implemented`);
-    try {
-      entry.body = bytes.length > 0 ? JSON.parse(bytes.toString()) : undefined;
-    } catch {
-      throw this.#violation(entry, "the body is not JSON");
-    }
-    const body = entry.body === undefined ? {} : entry.body;
-    const problems = checkRequest(route, { path: params, query: Object.fromEntries(url.searchParams), body });
-    if (problems.length > 0) throw this.#violation(entry, problems.join("; "));
-    const caller = this.#credentials.identify(entry.token);
-    const call = { url, params, body, accept, caller, credentials: this.#credentials, repos: this.#repos };
-    return this.#faults.around(route, () => handle(call));
+  async #api(request: IncomingMessage, url: URL, bytes: Buffer, entry: LoggedRequest) {
+    entry.token = request.headers.authorization?.replace(/^(token|bearer) /i, "");
+    const isGraphql = entry.route === "POST /api/graphql";
+    return isGraphql ? this.#graphql(bytes, entry) : this.#rest(request, url, bytes, entry);
   }
 
-  #violation({ route }: LoggedRequest, problem: string) {
+  #graphql(bytes: Buffer, entry: LoggedRequest) {
+    entry.route = "graphql";
+    entry.body = parseJson(bytes);
+    const run = prepareGraphql(entry.body);
+    const caller = this.#credentials.identify(entry.token);
+    return this.#faults.around("graphql", () => run({ caller, repos: this.#repos }));
+  }
+
+  #rest(request: IncomingMessage, url: URL, bytes: Buffer, entry: LoggedRequest) {
+    const { accept = "" } = request.headers;
+    const match = matchRoute(entry.method, url.pathname);
+    if (!match) throw new Violation("this route is not implemented");
+    const { route, params, handle } = match;
+    entry.route = route;
+    if (/\.(diff|patch)\b/.test(accept)) throw new Violation(`the media type ${accept} is not implemented`);
+    entry.body = parseJson(bytes);
+    const body = entry.body === undefined ? {} : entry.body;
+    const problems = checkRequest(route, { path: params, query: Object.fromEntries(url.searchParams), body });
+    if (problems.length > 0) throw new Violation(problems.join("; "));
+    const caller = this.#credentials.identify(entry.token);
+    const state = {
+      credentials: this.#credentials,
+      installations: this.#installations,
+      deliveries: this.#deliveries,
+      repos: this.#repos,
+    };
+    return this.#faults.around(route, () => handle({ url, params, body, accept, caller, ...state }));
+  }
+
+  #refuse({ route }: LoggedRequest, error: unknown) {
+    if (error instanceof Refusal) return error.reply;
+    const problem = error instanceof Violation ? error.message : `the stand-in failed: ${error}`;
     this.violations.push(`${route}: ${problem}`);
-    return new Refusal(422, `Invalid request. ${route}: ${problem}`);
+    return new Refusal(422, `Invalid request. ${route}: ${problem}`).reply;
+  }
+}
+
+function parseJson(bytes: Buffer): unknown {
+  try {
+    return bytes.length > 0 ? JSON.parse(bytes.toString()) : undefined;
+  } catch {
+    throw new Violation("the body is not JSON");
   }
 }
 

@@ -1,7 +1,8 @@
-import { APP, allows, INSTALLATION_ID, keys, manifest, type Permissions, WEBHOOK_SECRET } from "../app.js";
+import { APP, allows, INSTALLATION_ID, keys, type Permissions, WEBHOOK_SECRET } from "../app.js";
 import { found, paged, Refusal } from "../http.js";
-import { timestamp, user } from "../records.js";
-import { actor, type Call, findRepo, type Routes } from "./route.js";
+import { timestamp } from "../records.js";
+import type { FakeRepo } from "../repo.js";
+import { actor, type Call, findRepo, type Routes, requireAppJwt } from "./route.js";
 
 interface TokenRequest {
   repositories?: string[];
@@ -9,32 +10,37 @@ interface TokenRequest {
   permissions?: Permissions;
 }
 
-const granted = { permissions: manifest.default_permissions, events: manifest.default_events };
-
 export const appRoutes: Routes = {
   "GET /app": (call) => {
     requireAppJwt(call);
-    return { status: 200, body: { ...appJson(call), installations_count: 1 } };
+    return { status: 200, body: { ...appJson(call), installations_count: call.installations.ids().length } };
   },
 
   "GET /app/installations": (call) => {
     requireAppJwt(call);
-    return paged(call.url, [installationJson(call)]);
+    return paged(
+      call.url,
+      call.installations.ids().map((id) => call.installations.json(id)),
+    );
   },
 
   "GET /repos/{owner}/{repo}/installation": (call) => {
     requireAppJwt(call);
-    found(findRepo(call.repos, call.params.owner, call.params.repo));
-    return { status: 200, body: installationJson(call) };
+    const repo = found(findRepo(call.repos, call.params.owner, call.params.repo));
+    return { status: 200, body: call.installations.json(repo.installationId) };
   },
 
   "POST /app/installations/{installation_id}/access_tokens": (call) => {
     requireAppJwt(call);
-    if (Number(call.params.installation_id) !== INSTALLATION_ID) throw new Refusal(404, "Not Found");
+    const id = found(call.installations.ids().find((id) => id === Number(call.params.installation_id)));
     const request = call.body as TokenRequest;
-    const repos = selectRepos(call, request);
+    const repos = selectRepos(
+      call.repos.filter((repo) => repo.installationId === id),
+      request,
+    );
     const { token, permissions, expiresAt } = call.credentials.forInstallation(
-      narrow(request.permissions),
+      id,
+      narrow(call.installations.permissions, request.permissions),
       repos?.map((repo) => repo.id),
     );
     const selection = { repository_selection: repos ? "selected" : "all", repositories: repos?.map((r) => r.json()) };
@@ -52,32 +58,20 @@ export const appRoutes: Routes = {
   },
 };
 
-function requireAppJwt({ caller }: Call) {
-  if (caller.kind !== "app") throw new Refusal(401, "A JSON web token could not be decoded");
+function appJson({ installations, url }: Call) {
+  const { permissions, events, account } = installations.json(INSTALLATION_ID);
+  return { ...APP, permissions, events, owner: account, html_url: `${url.origin}/github-apps/${APP.slug}` };
 }
 
-function account({ repos }: Call) {
-  return repos[0]?.json().owner ?? user("acme");
-}
-
-function appJson(call: Call) {
-  return { ...APP, ...granted, owner: account(call), html_url: `${call.url.origin}/github-apps/${APP.slug}` };
-}
-
-function installationJson(call: Call) {
-  const app = { app_id: APP.id, app_slug: APP.slug };
-  return { id: INSTALLATION_ID, ...app, ...granted, account: account(call), repository_selection: "all" };
-}
-
-function narrow(wanted: Permissions = granted.permissions): Permissions {
-  if (Object.entries(wanted).some(([name, level]) => !allows(granted.permissions, name, level))) {
+function narrow(granted: Permissions, wanted = granted): Permissions {
+  if (Object.entries(wanted).some(([name, level]) => !allows(granted, name, level))) {
     throw new Refusal(422, "The permissions requested are not granted to this installation.");
   }
   // GitHub adds metadata to every token.
   return { ...wanted, metadata: "read" };
 }
 
-function selectRepos({ repos }: Call, { repositories = [], repository_ids = [] }: TokenRequest) {
+function selectRepos(repos: FakeRepo[], { repositories = [], repository_ids = [] }: TokenRequest) {
   const selected = [...repositories, ...repository_ids].map((key) => {
     const repo = repos.find(({ id, name }) => id === key || name === key);
     if (repo) return repo;

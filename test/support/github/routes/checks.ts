@@ -1,6 +1,6 @@
 import { APP } from "../app.js";
 import { found, paged, Refusal, unprocessable } from "../http.js";
-import { type CheckRun, nextId, now } from "../records.js";
+import { type CheckRun, checkJson, now, queuedCheckRun } from "../records.js";
 import { type Call, type Routes, repoFor } from "./route.js";
 
 type CheckChange = Partial<Omit<CheckRun, "output">> & {
@@ -15,23 +15,7 @@ export const checkRoutes: Routes = {
     const change = call.body as CheckChange & { name: string; head_sha: string };
     const { name, head_sha } = change;
     if (repo.resolve(head_sha) !== head_sha) throw new Refusal(422, `No commit found for SHA: ${head_sha}`);
-    const id = nextId();
-    const run: CheckRun = {
-      id,
-      name,
-      head_sha,
-      status: "queued",
-      conclusion: null,
-      external_id: "",
-      details_url: null,
-      html_url: `${repo.url}/runs/${id}`,
-      started_at: now(),
-      completed_at: null,
-      app: APP,
-      output: { title: null, summary: null, text: null, annotations_count: 0 },
-      annotations: [],
-      actions: [],
-    };
+    const run = queuedCheckRun(repo.url, APP, name, head_sha);
     apply(run, change);
     repo.checkRuns.push(run);
     return { status: 201, body: checkJson(run) };
@@ -89,8 +73,4 @@ function apply(run: CheckRun, { output, ...fields }: CheckChange) {
   // Each update appends its annotations to the earlier ones.
   run.annotations.push(...annotations);
   run.output = { title, summary, text, annotations_count: run.annotations.length };
-}
-
-function checkJson({ annotations: _annotations, actions: _actions, ...run }: CheckRun) {
-  return run;
 }

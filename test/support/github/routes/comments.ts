@@ -1,6 +1,6 @@
-import { checkBodyLength, found, paged, unprocessable } from "../http.js";
-import { commentJson, nextId, now } from "../records.js";
-import { actor, type Call, pullFor, type Routes, repoFor, updatedSince } from "./route.js";
+import { checkBodyLength, paged, unprocessable } from "../http.js";
+import { commentJson, now } from "../records.js";
+import { actor, type Call, issueCommentFor, pullFor, type Routes, updatedSince } from "./route.js";
 
 export const commentRoutes: Routes = {
   "GET /repos/{owner}/{repo}/issues/{issue_number}/comments": (call) =>
@@ -10,6 +10,11 @@ export const commentRoutes: Routes = {
     const comment = pullFor(call, "write").addComment(actor(call).login, checkedBody(call));
     return { status: 201, body: commentJson(comment) };
   },
+
+  "GET /repos/{owner}/{repo}/issues/comments/{comment_id}": (call) => ({
+    status: 200,
+    body: commentJson(issueCommentFor(call, "read").comment),
+  }),
 
   "PATCH /repos/{owner}/{repo}/issues/comments/{comment_id}": (call) => {
     const { comment } = ownComment(call);
@@ -24,18 +29,6 @@ export const commentRoutes: Routes = {
     pull.comments.splice(pull.comments.indexOf(comment), 1);
     return { status: 204 };
   },
-
-  "POST /repos/{owner}/{repo}/issues/comments/{comment_id}/reactions": (call) => {
-    const { pull, comment } = findComment(call);
-    const user = actor(call);
-    const { content } = call.body as { content: string };
-    const earlier = pull.reactions.find(
-      (reaction) => reaction.comment_id === comment.id && reaction.user.id === user.id && reaction.content === content,
-    );
-    const reaction = earlier ?? { id: nextId(), content, user, created_at: now(), comment_id: comment.id };
-    if (!earlier) pull.reactions.push(reaction);
-    return { status: earlier ? 200 : 201, body: { ...reaction, comment_id: undefined } };
-  },
 };
 
 function checkedBody(call: Call) {
@@ -45,15 +38,9 @@ function checkedBody(call: Call) {
   return body;
 }
 
-function findComment(call: Call) {
-  const { pulls } = repoFor(call, "pull_requests", "write");
-  const all = pulls.flatMap((pull) => pull.comments.map((comment) => ({ pull, comment })));
-  return found(all.find(({ comment }) => comment.id === Number(call.params.comment_id)));
-}
-
 // GitHub lets maintainers change other people's comments, but a reviewer that does so has a bug.
 function ownComment(call: Call) {
-  const match = findComment(call);
+  const match = issueCommentFor(call, "write");
   if (match.comment.user.id !== actor(call).id) throw unprocessable("Only the author can change this comment");
   return match;
 }

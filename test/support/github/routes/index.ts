@@ -1,10 +1,26 @@
 import { appRoutes } from "./apps.js";
 import { checkRoutes } from "./checks.js";
 import { commentRoutes } from "./comments.js";
+import { deliveryRoutes } from "./deliveries.js";
+import { issueRoutes } from "./issues.js";
+import { pullRoutes } from "./pulls.js";
+import { reactionRoutes } from "./reactions.js";
 import { repoRoutes } from "./repos.js";
 import { reviewRoutes } from "./reviews.js";
+import { statusRoutes } from "./statuses.js";
 
-export const ROUTES = { ...appRoutes, ...repoRoutes, ...commentRoutes, ...reviewRoutes, ...checkRoutes };
+export const ROUTES = {
+  ...appRoutes,
+  ...repoRoutes,
+  ...commentRoutes,
+  ...reviewRoutes,
+  ...checkRoutes,
+  ...deliveryRoutes,
+  ...issueRoutes,
+  ...pullRoutes,
+  ...reactionRoutes,
+  ...statusRoutes,
+};
 
 // These parameters may hold slashes, escaped or not.
 const MULTI_SEGMENT = ["path", "basehead", "ref"];

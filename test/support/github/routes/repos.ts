@@ -1,9 +1,7 @@
 import path from "node:path";
-import { gitBytes } from "../git.js";
 import { found, paged, Refusal } from "../http.js";
 import { user } from "../records.js";
-import type { FakeRepo } from "../repo.js";
-import { actor, pullFor, type Routes, repoFor } from "./route.js";
+import { actor, type Routes, repoFor } from "./route.js";
 
 const COARSE_ROLES: Record<string, string> = { maintain: "write", triage: "read" };
 
@@ -25,12 +23,15 @@ export const repoRoutes: Routes = {
     const ref = call.url.searchParams.get("ref") ?? repo.defaultBranch;
     const commit = found(repo.resolve(ref), `No commit found for the ref ${ref}`);
     const wanted = String(call.params.path).replace(/\/$/, "");
-    const entry = found(listTree(repo, commit).find((entry) => entry.path === wanted));
+    const entry = found(repo.objects.tree(commit).find((entry) => entry.path === wanted));
     if (entry.type === "dir") {
-      return { status: 200, body: listTree(repo, commit).filter((child) => path.posix.dirname(child.path) === wanted) };
+      return {
+        status: 200,
+        body: repo.objects.tree(commit).filter((child) => path.posix.dirname(child.path) === wanted),
+      };
     }
     if (entry.type === "submodule") return { status: 200, body: entry };
-    const bytes = gitBytes(repo.bareDir, "cat-file", "blob", entry.sha);
+    const bytes = repo.objects.blob(entry.sha);
     if (/\.raw\b/.test(call.accept)) {
       return { status: 200, headers: { "content-type": "application/vnd.github.raw; charset=utf-8" }, body: bytes };
     }
@@ -64,24 +65,9 @@ export const repoRoutes: Routes = {
     };
     return { ...page, body };
   },
-
-  "GET /repos/{owner}/{repo}/pulls/{pull_number}": (call) => ({ status: 200, body: pullFor(call, "read").json() }),
-
-  "GET /repos/{owner}/{repo}/pulls/{pull_number}/files": (call) =>
-    paged(call.url, pullFor(call, "read").files().slice(0, 3000)),
 };
 
 function relation(ahead: number, behind: number) {
   if (ahead > 0) return behind > 0 ? "diverged" : "ahead";
   return behind > 0 ? "behind" : "identical";
-}
-
-const TYPES: Record<string, string> = { "040000": "dir", "120000": "symlink", "160000": "submodule" };
-
-function listTree(repo: FakeRepo, commit: string) {
-  const rows = repo.git("ls-tree", "-r", "-t", "-z", "--long", commit).split("\0").filter(Boolean);
-  return rows.map((row) => {
-    const [, mode = "", sha = "", size, file = ""] = /^(\d+) \w+ (\w+) +(\S+)\t(.*)$/s.exec(row) ?? [];
-    return { type: TYPES[mode] ?? "file", name: path.posix.basename(file), path: file, sha, size: Number(size) || 0 };
-  });
 }

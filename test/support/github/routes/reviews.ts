@@ -1,17 +1,7 @@
-import { checkBodyLength, found, paged, Refusal, unprocessable } from "../http.js";
+import { buildComment, buildReview, type DraftReview } from "../drafts.js";
+import { found, paged, Refusal, unprocessable } from "../http.js";
 import type { FakePull } from "../pull.js";
-import { nextId, now, type Review, type ReviewComment, type User } from "../records.js";
-import { anchor, type DraftComment } from "./anchors.js";
-import { actor, type Call, pullFor, type Routes, updatedSince } from "./route.js";
-
-const STATES = { APPROVE: "APPROVED", REQUEST_CHANGES: "CHANGES_REQUESTED", COMMENT: "COMMENTED" } as const;
-
-interface DraftReview {
-  commit_id?: string;
-  body?: string;
-  event?: keyof typeof STATES;
-  comments?: DraftComment[];
-}
+import { actor, type Call, pullFor, type Routes, reviewCommentFor, updatedSince } from "./route.js";
 
 export const reviewRoutes: Routes = {
   "GET /repos/{owner}/{repo}/pulls/{pull_number}/reviews": (call) =>
@@ -50,11 +40,20 @@ export const reviewRoutes: Routes = {
   },
 
   "GET /repos/{owner}/{repo}/pulls/{pull_number}/comments": (call) => {
-    const pull = pullFor(call, "read");
-    const pending = pull.reviews.filter(({ state }) => state === "PENDING").map(({ id }) => id);
-    const comments = pull.reviewComments.filter((comment) => !pending.includes(comment.pull_request_review_id));
+    const comments = pullFor(call, "read").publishedComments();
     if (call.url.searchParams.has("sort") && call.url.searchParams.get("direction") === "desc") comments.reverse();
     return paged(call.url, updatedSince(call, comments));
+  },
+
+  "GET /repos/{owner}/{repo}/pulls/comments/{comment_id}": (call) => ({
+    status: 200,
+    body: reviewCommentFor(call, "read").comment,
+  }),
+
+  "POST /repos/{owner}/{repo}/pulls/{pull_number}/comments/{comment_id}/replies": (call) => {
+    const { body } = call.body as { body: string };
+    const reply = { body, inReplyTo: Number(call.params.comment_id) };
+    return { status: 201, body: pullFor(call, "write").addReviewComment(actor(call).login, reply) };
   },
 };
 
@@ -67,54 +66,4 @@ function visibleReviews({ caller }: Call, pull: FakePull) {
 function findReview(call: Call) {
   const pull = pullFor(call, "write");
   return { pull, review: found(visibleReviews(call, pull).find(({ id }) => id === Number(call.params.review_id))) };
-}
-
-function buildReview(pull: FakePull, user: User, { event, body = "", commit_id = pull.headSha }: DraftReview): Review {
-  if (pull.reviews.some((review) => review.state === "PENDING" && review.user.id === user.id)) {
-    throw unprocessable("User can only have one pending review per pull request");
-  }
-  // This also refuses a commit that a force-push has dropped.
-  if (commit_id !== pull.headSha && !pull.commits().includes(commit_id)) {
-    throw unprocessable("The commitOID is not part of the pull request");
-  }
-  if (user.login === pull.author && (event === "APPROVE" || event === "REQUEST_CHANGES")) {
-    throw unprocessable(`Can not ${event === "APPROVE" ? "approve" : "request changes on"} your own pull request`);
-  }
-  if ((event === "COMMENT" || event === "REQUEST_CHANGES") && body.trim() === "") {
-    throw unprocessable(`A body is required for the ${event} event`);
-  }
-  checkBodyLength("PullRequestReview", body);
-  const id = nextId();
-  return {
-    id,
-    body,
-    user,
-    commit_id,
-    state: event ? STATES[event] : "PENDING",
-    html_url: `${pull.url}#pullrequestreview-${id}`,
-    author_association: pull.associationOf(user.login),
-    submitted_at: event && now(),
-  };
-}
-
-function buildComment(pull: FakePull, review: Review, draft: DraftComment): ReviewComment {
-  if (draft.body.trim() === "") throw unprocessable("Pull request review comment body can't be blank");
-  checkBodyLength("PullRequestReviewComment", draft.body);
-  const place = anchor(pull.files(review.commit_id), draft);
-  const id = nextId();
-  return {
-    id,
-    pull_request_review_id: review.id,
-    body: draft.body,
-    user: review.user,
-    ...place,
-    original_line: place.line,
-    original_start_line: place.start_line,
-    commit_id: review.commit_id,
-    original_commit_id: review.commit_id,
-    html_url: `${pull.url}#discussion_r${id}`,
-    author_association: review.author_association,
-    created_at: now(),
-    updated_at: now(),
-  };
 }

@@ -1,5 +1,5 @@
-import { type ChangedFile, commentableLines } from "../diff.js";
-import { unprocessable } from "../http.js";
+import { type ChangedFile, commentableLines } from "./diff.js";
+import { unprocessable } from "./http.js";
 
 export interface DraftComment {
   path: string;
