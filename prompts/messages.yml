@@ -10,6 +10,23 @@ more_files: "... and {{count}} more, which `read_diff` shows."
 part_of_change: >-
   The change is too large for one reviewer. Your part is below; others review the rest, which your tools can read.
 
+since_review: >-
+  Earlier commits of this change have been reviewed. Below is only what has changed since then, and `read_diff` shows
+  the whole change. Report what these new edits cause, wherever it shows. A `-` line here may come from an earlier
+  commit and be on neither side, so quote the line next to the gap in its place.
+earlier_finding: >-
+  This finding was made on an earlier commit, and the code has changed since. Rule on whether the defect is there now,
+  at `head`, even if the quoted lines have moved or gone. If it has been fixed, here or anywhere else, rule `refuted`
+  and quote the code at `head` that fixes it.
+outside_finding: >-
+  Another reviewer made this claim, perhaps on an earlier commit. Rule on whether it is true now, at `head`. If it was
+  true of the code that it quotes and has since been fixed, rule `refuted`, add `"alreadyFixed": true`, and quote the
+  fix. If it was never true, add `"alreadyFixed": false`.
+no_place: The finding names no lines. Find the code with your tools.
+no_issues: It closes none.
+no_thread: There is none.
+extract: List the claims in these comments, as the JSON object.
+
 last_turn: >-
   There is no room for further tool calls. Answer now with the JSON object, from what you have established.
 too_many_calls: Not run. Make at most {{limit}} tool calls in one turn.

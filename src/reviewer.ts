@@ -2,20 +2,24 @@ import { type Prepared, prepare } from "./config/plan.js";
 import type { Policy } from "./config/policy.js";
 import type { Settings } from "./config/settings.js";
 import { ModelPool } from "./models/pool.js";
-import { redactReport } from "./render/redact-report.js";
+import { redactData } from "./render/redact-data.js";
 import type { Source } from "./repo/source.js";
+import { type Context, withContext } from "./review/context.js";
+import type { RunConversation } from "./review/conversation.js";
 import type { EventSink } from "./review/events.js";
 import { runReview } from "./review/pipeline.js";
+import type { Request } from "./review/plan.js";
 import type { Report } from "./review/report.js";
-import { EMPTY_STATE, type PrState } from "./review/state.js";
+import { EMPTY_STATE } from "./review/state.js";
 
 export interface RunOptions {
-  prior?: PrState;
   signal: AbortSignal;
   onEvent?: EventSink;
+  /** For replay and resume. */
+  wrap?(run: RunConversation): RunConversation;
 }
 
-/** The engine joined to the operator's models. The App, the command line and the library all review through it. */
+/** The engine joined to the operator's models. The App, the command line and the library all work through it. */
 export class Reviewer {
   readonly #pool: ModelPool;
 
@@ -23,13 +27,19 @@ export class Reviewer {
     this.#pool = new ModelPool(settings.models);
   }
 
-  prepare(source: Source, policy: Policy): Promise<Prepared> {
-    return prepare(source, policy, this.settings, this.#pool);
+  prepare(source: Source, policy: Policy, request: Request = { afresh: false }): Promise<Prepared> {
+    return prepare(source, policy, request, this.settings, this.#pool);
   }
 
-  /** No report leaves here with a secret in it. */
-  async run(prepared: Prepared, { prior = EMPTY_STATE, signal, onEvent = () => {} }: RunOptions): Promise<Report> {
-    const report = await runReview({ ...prepared, prior, signal, onEvent, runConversation: this.#pool.runner() });
-    return redactReport(report, this.settings.secrets);
+  /** Runs one piece of work with the models. No result leaves here with a secret in it. */
+  async work<T>(prepared: Prepared, options: RunOptions, use: (context: Context) => Promise<T>): Promise<T> {
+    const { signal, onEvent = () => {}, wrap = (run) => run } = options;
+    const result = await withContext({ ...prepared, signal, onEvent, runConversation: wrap(this.#pool.runner()) }, use);
+    return redactData(result, this.settings.secrets);
+  }
+
+  /** A review with no history. */
+  run(prepared: Prepared, options: RunOptions): Promise<Report> {
+    return this.work(prepared, options, (context) => runReview(context, EMPTY_STATE));
   }
 }

@@ -4,15 +4,15 @@ import { oneLine } from "../render/literal.js";
 import { money, tokenCount } from "../render/wording.js";
 import { allocate } from "../review/allocation.js";
 import { totalTokens } from "../review/usage.js";
+import { chooseWorkload } from "../review/workload.js";
+import { EMPTY_STATE } from "../review/state.js";
 import { plural } from "../words.js";
 import { type Format, toJson } from "./print.js";
 
 /** What a review would do and cost. No model is called. */
 export async function describeDryRun({ snapshot, plan }: Prepared, format: Format): Promise<string> {
-  const allocation = await allocate(snapshot, plan);
-  const { units, estimate } = allocation;
-  const leftOut = new Set(allocation.skipped.map(({ path }) => path));
-  const files = plan.files.map(({ path }) => path).filter((path) => !leftOut.has(path));
+  const allocation = await allocate(snapshot, plan, await chooseWorkload(snapshot, plan, EMPTY_STATE));
+  const { units, estimate, files } = allocation;
   const skipped = [...plan.skipped, ...allocation.skipped];
   const notes = [...plan.notes, ...allocation.notes];
   const conversations = [...groupBy(units, ({ model, lens }) => `${model.id} ${lens?.name}`).values()].map((alike) => ({

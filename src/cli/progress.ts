@@ -62,6 +62,8 @@ function describe(event: ReviewEvent, progress: Progress, secrets: readonly stri
       return `  ${event.run.model} sweep: ${outcome(event)}`;
     case "auditing":
       return event.total > 0 && event.ruled === 0 ? `Auditing ${plural(event.total, "finding")}` : undefined;
+    case "spent":
+      return undefined;
     case "failed": {
       const { kind, detail = "" } = event.failure;
       return `  ${event.model}: ${FAILURES[kind].label}. ${oneLine(redact(detail, secrets)).slice(0, MAX_DETAIL_CHARS)}`;

@@ -1,4 +1,7 @@
+import { unique } from "../collections.js";
 import { PolicyError } from "../errors.js";
+import { hashOf } from "../hash.js";
+import { lensName } from "./lenses.js";
 import type { ModelPool } from "../models/pool.js";
 import { readAttributes } from "../repo/attributes.js";
 import { listChangedFiles } from "../repo/diff.js";
@@ -6,12 +9,15 @@ import { Snapshot } from "../repo/snapshot.js";
 import type { Source } from "../repo/source.js";
 import { guidanceLimit } from "../review/briefing.js";
 import { everyModel } from "../review/judges.js";
-import type { Guidance, Plan } from "../review/plan.js";
+import type { Guidance, Plan, Request } from "../review/plan.js";
 import { chooseScope, type ScopeRules, splitRename } from "../review/scope.js";
 import { matchGlobs } from "./globs.js";
 import type { Policy } from "./policy.js";
 import type { ModelSettings, Settings } from "./settings.js";
 import { TrustedFiles } from "./trusted.js";
+
+/** Guidance and attributes, wherever they are, so that the set does not depend on which files have changed. */
+const STEERS_REVIEW = /(^|\/)(agents|claude|review|copilot-instructions)\.md$|(^|\/)\.gitattributes$/i;
 
 export interface Prepared {
   snapshot: Snapshot;
@@ -19,7 +25,7 @@ export interface Prepared {
 }
 
 /** Puts the operator's settings, the repository's policy and the change together, without calling a model. */
-export async function prepare(source: Source, policy: Policy, settings: Settings, pool: ModelPool): Promise<Prepared> {
+export async function prepare(source: Source, policy: Policy, request: Request, settings: Settings, pool: ModelPool): Promise<Prepared> {
   const { store, base, head, title, description } = source;
   // A file system that ignores case would otherwise let `.ENV` past `.env`.
   const hides = matchGlobs(policy.never_send, { ignoreCase: true });
@@ -31,7 +37,7 @@ export async function prepare(source: Source, policy: Policy, settings: Settings
   ]);
   const paths = changed.flatMap(({ path, basePath }) => [path, basePath]);
   const [lenses, guidance, attributes] = await Promise.all([
-    trusted.lenses(policy.lenses, policy.file, hides),
+    trusted.lenses([...policy.lenses, ...(request.lenses ?? [])], policy.file, hides),
     trusted.guidance(paths, hides),
     readAttributes(store, source.trusted, paths),
   ]);
@@ -74,6 +80,13 @@ export async function prepare(source: Source, policy: Policy, settings: Settings
       skipped: [...scope.skipped, ...untracked],
       notes,
       budget: settings.budget,
+      setup: hashOf([
+        policy,
+        lenses.slice(0, unique(policy.lenses.map(lensName)).length),
+        [...panel, undefined, ...auditors].map((model) => model && [model.id, model.family]),
+        [...(await store.tree(source.trusted))].filter(([path]) => STEERS_REVIEW.test(path)),
+      ]),
+      request,
     },
   };
 }

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { PolicyError } from "../errors.js";
 import { SEVERITIES } from "../review/report.js";
-import { listOf, number, oneOf, parseYaml, section, text } from "./yaml.js";
+import { flag, listOf, number, oneOf, parseYaml, section, text } from "./yaml.js";
 
 export const POLICY_PATH = ".github/crosscheck.yml";
 export const GATES = ["advisory", "check", "request-changes"] as const;
@@ -41,6 +41,13 @@ const policySchema = section({
   gate: oneOf(GATES).default("advisory"),
   min_severity: oneOf(SEVERITIES).default("P3"),
   max_inline: number(0, "whole").default(20),
+  skip_authors: listOf(text).default([]),
+  skip_labels: listOf(text).default([]),
+  skip_branches: listOf(text).default([]),
+  intent: flag.default(true),
+  labels: flag.default(false),
+  thumbs_up: flag.default(true),
+  fix: flag.default(false),
 });
 
 /** `file` is how messages name the file that it came from. */

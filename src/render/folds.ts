@@ -1,5 +1,5 @@
 import { groupBy } from "../collections.js";
-import { raisedIn } from "../review/assemble.js";
+import { raisedIn } from "../review/conclude.js";
 import type { Finding, LensReview, ModelReview, Report } from "../review/report.js";
 import { isStanding } from "../review/verdict.js";
 import { capitalise, plural } from "../words.js";

@@ -1,5 +1,6 @@
 import { remember } from "../collections.js";
-import { type ChangedFile, compareLines, type Edit, readEdits, replaceAll, type Side } from "./diff.js";
+import { type ChangedFile, compareLines, type Edit, listChangedFiles, readEdits, replaceAll, type Side } from "./diff.js";
+import { GitError } from "./git.js";
 import { type GrepQuery, type GrepResult, grep } from "./grep.js";
 import type { Content, Entry, ObjectStore } from "./objects.js";
 
@@ -42,6 +43,21 @@ export class Snapshot {
       ...this.files.map((file) => [file.path, file] as const),
     ]);
     this.#store = store;
+  }
+
+  /** Two other commits, with the same paths hidden. Undefined if either is no longer to be had. */
+  async between(base: string, head: string): Promise<Snapshot | undefined> {
+    try {
+      const changed = await listChangedFiles(this.#store, base, head);
+      return new Snapshot(this.#store, base, head, changed, (path) => this.hides(path));
+    } catch (error) {
+      if (error instanceof GitError) return undefined;
+      throw error;
+    }
+  }
+
+  hides(path: string): boolean {
+    return !this.#visible(path);
   }
 
   /** Finds a changed file by its new or its old name. */

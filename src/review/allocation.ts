@@ -7,6 +7,7 @@ import { type Group, groupPaths, groupTokens, makeGroups, pack } from "./groups.
 import type { Lens, Model, Plan } from "./plan.js";
 import type { Skipped, Usage } from "./report.js";
 import { addUsage, NO_USAGE, totalTokens } from "./usage.js";
+import type { Workload } from "./workload.js";
 
 /** A typical conversation, for estimates. */
 const TYPICAL = { calls: 3, toolTokensPerCall: 2500, replyTokensPerCall: 700 };
@@ -19,6 +20,11 @@ export interface Unit {
 }
 
 export interface Allocation {
+  /** The files that some model will see whole. */
+  files: string[];
+  lenses: readonly Lens[];
+  /** The diffs go on from an earlier review. */
+  incremental: boolean;
   /** In the order in which to start them: if the budget runs out early, the most files have been seen. */
   units: Unit[];
   /** Work that the budget has no room for. */
@@ -39,15 +45,16 @@ interface Sitting {
 }
 
 /** Decides who reviews what. Every group gets one model, riskiest first, before any gets a second. */
-export async function allocate(snapshot: Snapshot, plan: Plan): Promise<Allocation> {
+export async function allocate(snapshot: Snapshot, plan: Plan, workload: Workload): Promise<Allocation> {
+  const { diffs, lenses, since } = workload;
   const overheads = new Map<string, number>();
   const overhead = (model: Model, sweep: boolean): number =>
-    remember(overheads, `${sweep} ${model.id}`, () => overheadTokens(snapshot, plan, model, sweep));
+    remember(overheads, `${sweep} ${model.id}`, () => overheadTokens(snapshot, { ...plan, lenses }, model, sweep));
   const seat = (model: Model, group: Group, sweep = false): Sitting =>
-    sitting(model, group, sweep ? [undefined] : plan.lenses, overhead(model, sweep));
+    sitting(model, group, sweep ? [undefined] : lenses, overhead(model, sweep));
 
   const leastRoom = Math.min(...plan.panel.map((model) => roomFor(model, overhead(model, false))));
-  const groups = await makeGroups(snapshot, plan.files, leastRoom);
+  const groups = await makeGroups(diffs, leastRoom);
   const waiting = new Map(groups.map((group) => [group, plan.panel.map((model) => seat(model, group))]));
   const sweeps = plan.auditors.slice(0, 1).flatMap((auditor) => groups.map((group) => seat(auditor, group, true)));
 
@@ -78,7 +85,11 @@ export async function allocate(snapshot: Snapshot, plan: Plan): Promise<Allocati
 
   const thinned = covered.flatMap((group) => waiting.get(group) ?? []);
   const leftOut = unique(groups.filter((group) => !covered.includes(group)).flatMap(groupPaths));
+  const missing = new Set(leftOut);
   return {
+    files: diffs.map(({ file }) => file.path).filter((path) => !missing.has(path)),
+    lenses,
+    incremental: since !== undefined,
     units: taken.flatMap(({ units }) => units),
     omitted: [...thinned, ...unswept].flatMap(({ units }) => units),
     skipped: leftOut.map((path) => ({ path, reason: "over the review's budget", incomplete: true })),

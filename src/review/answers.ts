@@ -6,6 +6,7 @@ import { clipped, message, showPath } from "./prompts.js";
 import { RULINGS, SEVERITIES } from "./report.js";
 
 const MAX_FINDINGS = 200;
+const MAX_EVIDENCE = 6;
 
 /** A key that is optional is also forgiven for being null or of the wrong type. */
 const optional = <T>(schema: z.ZodType<T>): z.ZodCatch<z.ZodOptional<z.ZodType<T>>> =>
@@ -21,6 +22,11 @@ const cited = z.object({
   side: optional(z.enum(["head", "base"])),
 });
 
+const evidence = z
+  .array(optional(cited))
+  .catch([])
+  .transform((list) => list.flatMap((each) => each ?? []).slice(0, MAX_EVIDENCE));
+
 const reviewAnswer = z.object({
   summary: z.string().trim().catch(""),
   findings: z
@@ -33,12 +39,35 @@ const reviewAnswer = z.object({
 const rulingAnswer = z.object({
   ruling: z.string().trim().toLowerCase().pipe(z.enum(RULINGS)),
   reasoning: prose,
-  evidence: z.array(optional(cited)).catch([]),
+  evidence,
   severity: optional(severity),
   title: optional(prose),
   body: optional(prose),
   suggestionOk: optional(z.boolean()),
   preExisting: optional(z.boolean()),
+  alreadyFixed: optional(z.boolean()),
+});
+
+export const intentAnswer = z.object({
+  criteria: z
+    .array(
+      z.object({
+        issue: optional(z.coerce.number()),
+        text: prose,
+        status: z.string().trim().toLowerCase().pipe(z.enum(["met", "unmet", "unclear"])),
+        reasoning: z.string().catch(""),
+        evidence,
+      }),
+    )
+    .max(50),
+});
+
+export const askAnswer = z.object({ answer: prose, evidence });
+
+export const extractAnswer = z.object({
+  claims: z.array(
+    z.object({ comment: z.coerce.number(), title: prose, body: prose, path: optional(prose), line: optional(z.number().int()) }),
+  ),
 });
 
 export type ReviewAnswer = z.output<typeof reviewAnswer>;
@@ -64,7 +93,7 @@ export function readAnswer<T>(reply: string, key: string, schema: z.ZodType<T>):
 }
 
 /** The objection to an answer none of whose quotes exist. */
-export function uncited<T>(answer: T, misses: readonly Cited[]): Reading<T> {
+export function uncited<T>(answer: T | undefined, misses: readonly Cited[]): Reading<T> {
   const rows = misses
     .slice(0, 10)
     .map(({ path, quote }) => `- ${showPath(path)}: ${JSON.stringify(clipped(quote, 200))}`);

@@ -6,23 +6,29 @@ import { isDisputed, isOverruled, isStanding } from "./verdict.js";
 
 /** Sums the audit up from its rulings. No model is asked how sure it is. */
 export function reportAudit(
-  findings: readonly Finding[],
+  all: readonly Finding[],
   sweep: Run | undefined,
   coverage: Coverage,
   filesRead: readonly string[],
 ): AuditReport {
+  const findings = all.filter(isUnderAudit);
   const sweeper = sweep?.status === "done" ? [sweep.answeredBy ?? sweep.model] : [];
   return {
     position: position(findings, sweeper.length > 0, coverage),
     ...confidence(findings, sweeper.length > 0, coverage),
     models: unique([...sweeper, ...findings.flatMap(({ audit }) => audit?.model ?? [])]),
     filesRead: unique(filesRead).sort(compareText),
-    priorities: findings.filter(isStanding).map(({ id }) => id),
+    priorities: all.filter(isStanding).map(({ id }) => id),
   };
 }
 
+/** The findings about code that the audit report covers. */
+export function isUnderAudit({ state, status, issue }: Finding): boolean {
+  return state === "open" && status !== "rejected" && issue === undefined;
+}
+
 export function isNewFromAuditor(finding: Finding): boolean {
-  return finding.models.length === 0 && isStanding(finding);
+  return finding.sweep && finding.models.length === 0 && isStanding(finding);
 }
 
 function position(findings: readonly Finding[], swept: boolean, { complete }: Coverage): AuditReport["position"] {

@@ -1,5 +1,6 @@
+import type { ChangedFile } from "../repo/diff.js";
 import type { Snapshot } from "../repo/snapshot.js";
-import { describeFile, numberedRange } from "./diff-view.js";
+import { describeFile, diffRows, numberedRange } from "./diff-view.js";
 import { type Group, groupPaths } from "./groups.js";
 import type { Lens, Model, Plan } from "./plan.js";
 import { clipped, fenced, message, prompt, showPath, systemPrompt, toolSpecs } from "./prompts.js";
@@ -37,14 +38,29 @@ export function briefing(snapshot: Snapshot, plan: Plan, model: Model, paths: re
   });
 }
 
-export function showGroup(group: Group): string {
-  return group.map(({ file, text }) => `## ${describeFile(file)}\n\n${fenced(text)}`).join("\n\n");
+function showDiff(file: ChangedFile, rows: string): string {
+  return `## ${describeFile(file)}\n\n${fenced(rows)}`;
 }
 
-export function groupBriefing(snapshot: Snapshot, plan: Plan, model: Model, group: Group): string {
+/** As much of these files' diffs as fits, for a task that can read the rest with its tools. */
+export async function showDiffs(snapshot: Snapshot, files: readonly ChangedFile[], maxChars: number): Promise<string> {
+  const sections: string[] = [];
+  let left = maxChars;
+  for (const [index, file] of files.entries()) {
+    if (left <= 0) return [...sections, message("more_files", { count: files.length - index })].join("\n\n");
+    const diff = await snapshot.diff(file);
+    const rows = diff ? clipped(diffRows(diff).join("\n"), left) : "";
+    sections.push(showDiff(file, rows));
+    left -= rows.length + file.path.length;
+  }
+  return sections.join("\n\n");
+}
+
+export function groupBriefing(snapshot: Snapshot, plan: Plan, model: Model, group: Group, incremental: boolean): string {
   const paths = groupPaths(group);
   const whole = paths.length === plan.files.length && !group.some((part) => part.partial);
-  const diff = whole ? showGroup(group) : `${message("part_of_change")}\n\n${showGroup(group)}`;
+  const caveat = incremental ? [message("since_review")] : whole ? [] : [message("part_of_change")];
+  const diff = [...caveat, ...group.map(({ file, text }) => showDiff(file, text))].join("\n\n");
   return briefing(snapshot, plan, model, paths, diff);
 }
 
@@ -64,7 +80,7 @@ export function overheadTokens(snapshot: Snapshot, plan: Plan, model: Model, swe
   const everyPath = plan.files.map((file) => file.path);
   const fixed = JSON.stringify(toolSpecs()) + systemPrompt("review") + briefing(snapshot, plan, model, everyPath, "");
   const instructions = (sweep ? [undefined] : plan.lenses).map((lens) => reviewInstruction(plan, lens));
-  return estimateTokens(fixed) + Math.max(...instructions.map(estimateTokens));
+  return estimateTokens(fixed) + Math.max(0, ...instructions.map(estimateTokens));
 }
 
 /** How many tokens of diff fit into one of this model's conversations. */

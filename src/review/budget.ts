@@ -14,7 +14,12 @@ interface Cost {
 }
 
 /** Stops conversations at the review's limits of tokens, money and time. */
-export function withBudget(run: RunConversation, budget: Budget, models: readonly Model[]): RunConversation {
+export function withBudget(
+  run: RunConversation,
+  budget: Budget,
+  models: readonly Model[],
+  onSpent: (usage: Usage) => void,
+): RunConversation {
   const spent: Cost = { tokens: 0, usd: 0 };
   /** Each open conversation's latest call, and whether it is still in flight. */
   const open = new Map<Conversation<unknown>, Cost & { inFlight: boolean }>();
@@ -43,6 +48,7 @@ export function withBudget(run: RunConversation, budget: Budget, models: readonl
       },
       after(used: Usage) {
         usage = addUsage(usage, used);
+        onSpent(used);
         spent.tokens += totalTokens(used);
         spent.usd += used.cost ?? 0;
         const call = open.get(conversation);
@@ -52,7 +58,10 @@ export function withBudget(run: RunConversation, budget: Budget, models: readonl
 
     const started = performance.now();
     try {
-      return await run({ ...conversation, meter }, AbortSignal.any([signal, time]));
+      const outcome = await run({ ...conversation, meter }, AbortSignal.any([signal, time]));
+      // A stored outcome made no call now, but was paid for by this same review.
+      if (usage.calls === 0 && outcome.usage.calls > 0) meter.after(outcome.usage);
+      return outcome;
     } catch (error) {
       if (signal.aborted || !time.aborted) throw error;
       const durationMs = Math.round(performance.now() - started);

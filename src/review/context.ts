@@ -1,14 +1,89 @@
+import { remember } from "../collections.js";
+import { hashOf } from "../hash.js";
 import type { Snapshot } from "../repo/snapshot.js";
-import type { Conversation, Outcome } from "./conversation.js";
+import { briefing, showDiffs, showSurroundings } from "./briefing.js";
+import { withBudget } from "./budget.js";
+import type { Conversation, Outcome, RunConversation } from "./conversation.js";
 import type { EventSink } from "./events.js";
+import type { FailureKind } from "./failures.js";
+import { everyModel } from "./judges.js";
 import type { Plan } from "./plan.js";
+import type { Usage } from "./report.js";
+import { createToolbox } from "./tools.js";
+import { addUsage, NO_USAGE } from "./usage.js";
+
+const OVERVIEW_CHARS = 24_000;
 
 export type Question<T> = Omit<Conversation<T>, "key" | "tools" | "meter">;
+
+export interface ContextInput {
+  snapshot: Snapshot;
+  plan: Plan;
+  runConversation: RunConversation;
+  signal: AbortSignal;
+  onEvent: EventSink;
+}
 
 /** What every stage of one review works with. */
 export interface Context {
   snapshot: Snapshot;
   plan: Plan;
   emit: EventSink;
+  /** The same question to the same model is put only once. */
   ask<T>(question: Question<T>): Promise<Outcome<T>>;
+  spent(): Usage;
+}
+
+/** Runs `use`, then ends any conversation that it left behind. */
+export async function withContext<T>(input: ContextInput, use: (context: Context) => Promise<T>): Promise<T> {
+  const { snapshot, plan, onEvent } = input;
+  const finished = new AbortController();
+  const signal = AbortSignal.any([input.signal, finished.signal]);
+  const tools = createToolbox(snapshot, plan.files);
+  const outcomes = new Map<string, Promise<Outcome<unknown>>>();
+  let spent = NO_USAGE;
+  const run = withBudget(input.runConversation, plan.budget, everyModel(plan), (usage) => {
+    spent = addUsage(spent, usage);
+    onEvent({ type: "spent", usage });
+  });
+
+  function ask<A>(question: Question<A>): Promise<Outcome<A>> {
+    const { task, model, lens, system, prefix, instruction } = question;
+    const key = hashOf([snapshot.base, snapshot.head, plan.setup, task, lens, model, system, prefix, instruction], 32);
+    return remember(outcomes, key, async () => {
+      const outcome = await run({ ...question, key, tools }, signal);
+      if (outcome.status === "failed") onEvent({ type: "failed", task, model, lens, failure: outcome.failure });
+      return outcome;
+    }) as Promise<Outcome<A>>;
+  }
+
+  try {
+    const result = await use({ snapshot, plan, emit: onEvent, ask, spent: () => spent });
+    input.signal.throwIfAborted();
+    return result;
+  } finally {
+    finished.abort();
+    await Promise.allSettled(outcomes.values());
+  }
+}
+
+export type Consulted<T> = { model: string } & ({ answer: T } | { answer?: undefined; error: FailureKind });
+
+/** Puts a question about the whole change to the auditors, then the panel, until one of them answers. */
+export async function consult<T>(context: Context, question: Pick<Question<T>, "task" | "system" | "instruction" | "read">): Promise<Consulted<T>> {
+  const { snapshot, plan } = context;
+  const paths = plan.files.map(({ path }) => path);
+  let first: Consulted<T> | undefined;
+  for (const model of everyModel(plan)) {
+    const diff = await showDiffs(snapshot, plan.files, Math.min(OVERVIEW_CHARS, model.contextTokens));
+    const outcome = await context.ask({
+      ...question,
+      model: model.id,
+      prefix: briefing(snapshot, plan, model, paths, diff),
+      surroundings: (room) => showSurroundings(snapshot, paths.slice(0, 20).map((path) => ({ path, line: 1 })), room),
+    });
+    if (outcome.answer) return { model: model.id, answer: outcome.answer };
+    if (outcome.status === "failed") first ??= { model: model.id, error: outcome.failure.kind };
+  }
+  return first ?? { model: "", error: "internal" };
 }

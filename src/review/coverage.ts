@@ -1,8 +1,6 @@
 import { unique } from "../collections.js";
 import { listed, plural } from "../words.js";
-import type { Finding, LensInfo, Run, Skipped } from "./report.js";
-
-type LensRun = Run & { lens: string };
+import type { Draft, LensRun } from "./conclude.js";
 
 export interface Coverage {
   complete: boolean;
@@ -15,20 +13,12 @@ export function missedBy(runs: readonly LensRun[], lens: string): string[] {
   return [...(first ?? [])].filter((path) => others.every((unreviewed) => unreviewed.has(path)));
 }
 
-export function assessCoverage(review: {
-  files: readonly string[];
-  skipped: readonly Skipped[];
-  lenses: readonly LensInfo[];
-  runs: readonly LensRun[];
-  sweep?: Run;
-  findings: readonly Pick<Finding, "status">[];
-}): Coverage {
-  const { files, skipped, lenses, runs, sweep, findings } = review;
+export function assessCoverage({ files, skipped, lenses, reviews: runs, sweep, findings, since, intent }: Draft): Coverage {
   const missed = lenses.map(({ name }) => ({ name, count: missedBy(runs, name).length }));
   const absent = missed.filter(({ count }) => count > 0 && count >= files.length).map(({ name }) => name);
   const partial = missed.filter(({ count }) => count > 0 && count < files.length);
   const unreviewed = skipped.filter(({ incomplete }) => incomplete).length;
-  const unaudited = findings.filter(({ status }) => status === "unaudited").length;
+  const unaudited = findings.filter(({ status, state }) => status === "unaudited" && state === "open").length;
   const gaps = [
     absent.length > 0 && `no ${listed(absent, "or")} review`,
     ...partial.map(({ name, count }) => `no ${name} review of ${plural(count, "file")}`),
@@ -37,8 +27,11 @@ export function assessCoverage(review: {
     unaudited > 0 && `${plural(unaudited, "finding")} not audited`,
   ].filter((gap) => typeof gap === "string");
 
-  const caveat = files.length > 0 ? describeTurnout(runs, files.length) : gaps.length === 0 && "Nothing to review";
-  return { complete: gaps.length === 0, shortfalls: caveat ? [...gaps, caveat] : gaps };
+  const caveats = [
+    files.length > 0 ? describeTurnout(runs, files.length) : !since && gaps.length === 0 && "Nothing to review",
+    intent?.errorKind && "intent not checked",
+  ].filter((caveat) => typeof caveat === "string");
+  return { complete: gaps.length === 0, shortfalls: [...gaps, ...caveats] };
 }
 
 /** Other models can make up for one that failed, but the reader should know that the panel was smaller. */

@@ -1,14 +1,17 @@
 import type { Statement } from "./claims.js";
 import type { Task } from "./conversation.js";
 import type { Failure } from "./failures.js";
-import type { LensInfo, Run } from "./report.js";
+import type { Judged } from "./identity.js";
+import type { LensInfo, Run, Usage } from "./report.js";
 
 export type ReviewEvent =
   | { type: "started"; models: string[]; lenses: LensInfo[]; sweeper?: string; files: number }
   /** `claims` passed the citation check, but are neither audited nor redacted yet. */
   | { type: "reviewed"; lens: string; run: Run; claims: Statement[] }
   | { type: "swept"; run: Run; claims: Statement[] }
-  | { type: "auditing"; ruled: number; total: number }
+  | { type: "auditing"; ruled: number; total: number; findings: Judged[] }
+  /** After each call, so that a review that is cancelled is still accounted for. */
+  | { type: "spent"; usage: Usage }
   /** For the operator's log: `failure.detail` may hold a provider's own words. */
   | { type: "failed"; task: Task; model: string; lens?: string; failure: Failure };
 

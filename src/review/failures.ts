@@ -51,6 +51,7 @@ export const FAILURES = {
     label: "over budget",
     advice: "The review reached its limit of tokens, money or time. Split the change, or ask the operator to raise it.",
   },
+  hidden: { label: "file is never sent", advice: "It is about a file that the policy's `never_send` keeps from models." },
   internal: { label: "internal error", advice: "Crosscheck itself failed. The operator's log has the details." },
 } as const;
 

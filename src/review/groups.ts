@@ -1,7 +1,7 @@
 import path from "node:path";
-import { compareText, groupBy, sum, unique } from "../collections.js";
+import { compareText, sum, unique } from "../collections.js";
 import type { ChangedFile } from "../repo/diff.js";
-import type { Snapshot } from "../repo/snapshot.js";
+import type { FileDiff } from "../repo/snapshot.js";
 import { diffRows, widenedRows } from "./diff-view.js";
 import { PROSE, SENSITIVE, SOURCE, TEST } from "./file-kinds.js";
 import { estimateTokens } from "./usage.js";
@@ -31,8 +31,8 @@ export function groupPaths(group: Group): string[] {
 }
 
 /** Splits the change into groups of related files, the riskiest first. `room` is the smallest model's. */
-export async function makeGroups(snapshot: Snapshot, files: readonly ChangedFile[], room: number): Promise<Group[]> {
-  const diffs = (await Promise.all(byRelation(files).map((file) => snapshot.diff(file)))).flatMap((diff) => diff ?? []);
+export async function makeGroups(unordered: readonly FileDiff[], room: number): Promise<Group[]> {
+  const diffs = byRelation(unordered);
   const parts = diffs.map((diff) => toPart(diff.file, diffRows(diff), false));
   let spare = Math.min(room, GROUP_TOKENS) - groupTokens(parts);
   for (const [index, diff] of diffs.entries()) {
@@ -84,21 +84,18 @@ function toPart(file: ChangedFile, rows: readonly string[], partial: boolean): P
 }
 
 /** Keeps each folder together, and each test with the file that it is named after. */
-function byRelation(files: readonly ChangedFile[]): ChangedFile[] {
+function byRelation(diffs: readonly FileDiff[]): FileDiff[] {
   const stem = (file: string): string =>
-    path.posix
-      .basename(file)
-      .replace(/\..*/s, "")
-      .replace(/^test_|[_-]?(test|spec)s?$/i, "");
-  const subjects = new Map(files.filter((file) => !TEST.test(file.path)).map((file) => [stem(file.path), file.path]));
-  const placed = files.map((file) => {
-    const subject = (TEST.test(file.path) && subjects.get(stem(file.path))) || file.path;
-    return { file, subject, risk: riskOf(subject) };
+    path.posix.basename(file).replace(/\..*/s, "").replace(/^test_|[_-]?(test|spec)s?$/i, "");
+  const names = diffs.map(({ file }) => file.path);
+  const subjects = new Map(names.filter((name) => !TEST.test(name)).map((name) => [stem(name), name]));
+  const placed = diffs.map((diff) => {
+    const subject = (TEST.test(diff.file.path) && subjects.get(stem(diff.file.path))) || diff.file.path;
+    return { diff, subject, risk: riskOf(subject), folder: path.posix.dirname(subject) };
   });
-  const folders = [...groupBy(placed, ({ subject, risk }) => `${risk}/${path.posix.dirname(subject)}`)];
-  return folders
-    .sort(([a, [first]], [b, [second]]) => (second?.risk ?? 0) - (first?.risk ?? 0) || compareText(a, b))
-    .flatMap(([, members]) => members.sort((a, b) => compareText(a.subject, b.subject)).map(({ file }) => file));
+  return placed
+    .sort((a, b) => b.risk - a.risk || compareText(a.folder, b.folder) || compareText(a.subject, b.subject))
+    .map(({ diff }) => diff);
 }
 
 function riskOf(file: string): number {

@@ -1,50 +1,71 @@
 import { hashOf } from "../hash.js";
-import type { Judged } from "./audit.js";
+import type { Candidate } from "./consensus.js";
 import { squeeze } from "./quotes.js";
+import type { Recalled } from "./recall.js";
 import type { Finding } from "./report.js";
 import { cosine, vectorise } from "./similarity.js";
-import type { KnownFinding } from "./state.js";
+import { isUpheld } from "./verdict.js";
 
-function codeOf(quote: string): string[] {
-  const lines = quote.split("\n").map(squeeze);
-  return lines
-    .filter((line) => /[\p{L}\p{N}]/u.test(line))
-    .slice(0, 8)
-    .map((line) => hashOf(line, 6));
-}
+/** On the same code a little common wording is enough; where the code has changed, it takes much more. */
+const SAME_CODE_WORDING = 0.1;
+const CHANGED_CODE_WORDING = 0.3;
 
-export function toKnown({ id, path, title, quote }: Finding): KnownFinding {
-  return { id, path, title: title.slice(0, 100), code: codeOf(quote) };
-}
+/** A finding to settle: raised now, known from before, or both. */
+export type Case = { candidate: Candidate; before?: Recalled } | { candidate?: undefined; before: Recalled };
 
-/**
- * Gives each finding the id that it had before, or one made from its code. Wording only decides between findings
- * on the same code, since models reword and lines move.
- */
-export function identify(findings: readonly Judged[], known: readonly KnownFinding[]): Finding[] {
-  const titles = vectorise([...findings, ...known].map(({ title }) => title));
-  const pairs = findings.flatMap((finding, index) =>
-    known.flatMap((before, at) => {
-      const sameCode = before.path === finding.path && codeOf(finding.quote).some((line) => before.code.includes(line));
-      if (!sameCode || finding.status === "rejected") return [];
-      return {
-        finding,
-        id: before.id,
-        score: cosine(titles[index] ?? new Map(), titles[findings.length + at] ?? new Map()),
-      };
+export type Judged = Omit<Finding, "id"> & { id?: string };
+
+/** Pairs what the panel says now with what it said before, by code and defect: models reword, and lines move. */
+export function matchCases(candidates: readonly Candidate[], recalled: readonly Recalled[]): Case[] {
+  const texts = [...candidates, ...recalled.map(({ finding }) => finding)].map(({ title, body }) => `${title}\n${body}`);
+  const vectors = recalled.length > 0 ? vectorise(texts) : [];
+  const pairs = candidates.flatMap((candidate, index) =>
+    recalled.flatMap((before, at) => {
+      if (before.finding.path !== candidate.path) return [];
+      const wording = cosine(vectors[index] ?? new Map(), vectors[candidates.length + at] ?? new Map());
+      const score = likeness(candidate, before.finding, wording);
+      return score > 0 ? { candidate, before, score } : [];
     }),
   );
-  const ids = new Map<Judged, string>();
-  for (const { finding, id } of pairs.sort((a, b) => b.score - a.score)) {
-    if (!ids.has(finding) && ![...ids.values()].includes(id)) ids.set(finding, id);
+  const matched = new Map<Candidate, Recalled>();
+  const taken = new Set<Recalled>();
+  for (const { candidate, before } of pairs.sort((a, b) => b.score - a.score)) {
+    if (matched.has(candidate) || taken.has(before)) continue;
+    matched.set(candidate, before);
+    taken.add(before);
   }
+  return [
+    ...candidates.map((candidate) => ({ candidate, before: matched.get(candidate) })),
+    ...recalled.filter((before) => !taken.has(before)).map((before) => ({ before })),
+  ];
+}
 
-  const taken = new Set(known.map(({ id }) => id));
+function likeness(candidate: Candidate, before: Finding, wording: number): number {
+  const placed = before.commit === undefined && before.state !== "fixed";
+  const overlaps = candidate.side === before.side && candidate.line <= before.endLine && before.line <= candidate.endLine;
+  if (placed ? overlaps : squeeze(candidate.quote) === squeeze(before.quote)) {
+    // A graver claim in other words may be another defect, which an old dismissal must not swallow.
+    const sameKind = candidate.lenses.some((lens) => before.lenses.includes(lens)) && candidate.severity >= (before.audit?.proposedSeverity ?? before.severity);
+    return wording >= SAME_CODE_WORDING || sameKind ? 1 + wording : 0;
+  }
+  // The same mistake in two places is two findings, so one whose code is still there matches only next to it.
+  const near = !placed || Math.abs(candidate.line - before.line) <= 5;
+  return near && wording >= CHANGED_CODE_WORDING ? wording : 0;
+}
+
+/** Gives new findings an id made from their code, and a number once they stand. */
+export function identify(findings: readonly Judged[], numbered: number): Finding[] {
+  const taken = new Set(findings.map(({ id }) => id));
   const fresh = (finding: Judged, attempt = 0): string => {
     const id = hashOf([finding.path, finding.side, squeeze(finding.quote), attempt], 10);
     if (taken.has(id)) return fresh(finding, attempt + 1);
     taken.add(id);
     return id;
   };
-  return findings.map((finding) => ({ id: ids.get(finding) ?? fresh(finding), ...finding }));
+  let last = Math.max(numbered, ...findings.map(({ number = 0 }) => number));
+  return findings.map(({ id, number, ...finding }) => ({
+    id: id ?? fresh(finding),
+    number: number ?? (isUpheld(finding) && !finding.preExisting ? ++last : undefined),
+    ...finding,
+  }));
 }

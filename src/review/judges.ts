@@ -1,5 +1,4 @@
 import type { Model, Plan } from "./plan.js";
-import type { Finding } from "./report.js";
 
 export interface Bench {
   /** In the order in which to try them. */
@@ -16,13 +15,8 @@ export function everyModel({ auditors, panel }: Pick<Plan, "auditors" | "panel">
  * The auditors, then the panel, leaving out the families that raised the finding. Those judge only when there is
  * nobody else: if an independent judge fails, the finding is unaudited rather than quietly self-checked.
  */
-export function chooseJudges(
-  plan: Pick<Plan, "auditors" | "panel">,
-  finding: Pick<Finding, "models">,
-  sweeper: string | undefined,
-): Bench {
+export function chooseJudges(plan: Pick<Plan, "auditors" | "panel">, raisers: readonly string[]): Bench {
   const models = everyModel(plan);
-  const raisers = finding.models.length > 0 ? finding.models : [sweeper];
   const families = models.filter(({ id }) => raisers.includes(id)).map(({ family }) => family);
   const judges = models.filter(({ family }) => !families.includes(family));
   return judges.length > 0 ? { judges, independent: true } : { judges: models, independent: false };

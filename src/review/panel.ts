@@ -2,6 +2,7 @@ import { remember, unique } from "../collections.js";
 import type { Allocation, Unit } from "./allocation.js";
 import { groupBriefing, reviewInstruction, showSurroundings } from "./briefing.js";
 import { type CheckedAnswer, type Claim, checkAnswer } from "./claims.js";
+import type { LensRun } from "./conclude.js";
 import type { Context } from "./context.js";
 import type { Outcome } from "./conversation.js";
 import { FAILURES, type FailureKind } from "./failures.js";
@@ -12,7 +13,7 @@ import type { Run } from "./report.js";
 import { addUsage } from "./usage.js";
 
 export interface PanelResult {
-  runs: (Run & { lens: string })[];
+  runs: LensRun[];
   sweep?: Run;
   /** The files that the sweep opened. */
   sweepRead: string[];
@@ -28,9 +29,18 @@ interface Attempt {
 }
 
 /** Runs every model through every lens, and the auditor's blind sweep, all at once. */
-export async function runPanel(context: Context, allocation: Allocation): Promise<PanelResult> {
+export async function runPanel(context: Context, allocation: Allocation, onClaims: (claims: Claim[]) => void): Promise<PanelResult> {
   const { plan, emit } = context;
-  const attempt = attempter(context);
+  const { lenses, files } = allocation;
+  const sweeper = files.length + allocation.skipped.length > 0 ? plan.auditors[0] : undefined;
+  emit({
+    type: "started",
+    models: plan.panel.map(({ id }) => id),
+    lenses: lenses.map(({ name, title, emoji }) => ({ name, title, emoji })),
+    sweeper: sweeper?.id,
+    files: files.length,
+  });
+  const attempt = attempter(context, allocation);
   const started = allocation.units.map((unit) => ({ unit, attempts: attempt(unit) }));
 
   async function finish(model: Model, lens?: Lens): Promise<{ run: Run; claims: Claim[]; attempts: Attempt[] }> {
@@ -40,13 +50,14 @@ export async function runPanel(context: Context, allocation: Allocation): Promis
     const claims = attempts.flatMap((each) => claimsOf(each, context, lens && { lens, seat: model }));
     const cited = claims.filter((claim) => claim.cited);
     emit(lens ? { type: "reviewed", lens: lens.name, run, claims: cited } : { type: "swept", run, claims: cited });
+    onClaims(cited);
     return { run, claims, attempts };
   }
 
-  const seats = plan.panel.flatMap((model) => plan.lenses.map((lens) => ({ model, lens })));
+  const seats = plan.panel.flatMap((model) => lenses.map((lens) => ({ model, lens })));
   const [reviews, sweep] = await Promise.all([
     Promise.all(seats.map(async ({ model, lens }) => ({ lens: lens.name, ...(await finish(model, lens)) }))),
-    plan.auditors[0] && plan.files.length > 0 ? finish(plan.auditors[0]) : undefined,
+    sweeper && finish(sweeper),
   ]);
   return {
     runs: reviews.map(({ run, lens }) => ({ ...run, lens })),
@@ -57,7 +68,7 @@ export async function runPanel(context: Context, allocation: Allocation): Promis
 }
 
 /** Reviews one unit. A group that overflows is split again; a model that fails hands over to its fallback. */
-function attempter({ snapshot, plan, ask }: Context): (unit: Unit) => Promise<Attempt[]> {
+function attempter({ snapshot, plan, ask }: Context, { lenses, incremental }: Allocation): (unit: Unit) => Promise<Attempt[]> {
   const prefixes = new Map<Group, Map<Model, string>>();
   const system = systemPrompt("review");
 
@@ -72,8 +83,8 @@ function attempter({ snapshot, plan, ask }: Context): (unit: Unit) => Promise<At
       lens: lens?.name,
       model: model.id,
       system,
-      prefix: remember(byModel, model, () => groupBriefing(snapshot, plan, model, group)),
-      instruction: reviewInstruction(plan, lens),
+      prefix: remember(byModel, model, () => groupBriefing(snapshot, plan, model, group, incremental)),
+      instruction: reviewInstruction({ ...plan, lenses }, lens),
       surroundings: (maxChars) => showSurroundings(snapshot, places, maxChars),
       read: (reply) => checkAnswer(snapshot, reply),
     });

@@ -1,81 +1,64 @@
-import { hashOf } from "../hash.js";
-import type { Snapshot } from "../repo/snapshot.js";
 import { allocate } from "./allocation.js";
-import { assembleReport } from "./assemble.js";
-import { auditAll, withoutRuling } from "./audit.js";
-import { withBudget } from "./budget.js";
+import { withoutRuling } from "./audit.js";
+import type { Claim } from "./claims.js";
+import { conclude } from "./conclude.js";
 import { merge, mergeClaims } from "./consensus.js";
 import type { Context } from "./context.js";
-import type { RunConversation } from "./conversation.js";
-import type { EventSink } from "./events.js";
-import { identify } from "./identity.js";
-import { everyModel } from "./judges.js";
+import { describeWork } from "./draft.js";
+import { HeadStart } from "./head-start.js";
+import { identify, type Judged, matchCases } from "./identity.js";
+import { checkIntent, intentFindings } from "./intent.js";
 import { runPanel } from "./panel.js";
-import type { Plan } from "./plan.js";
+import { recall } from "./recall.js";
 import type { Report } from "./report.js";
+import { type Settled, settleAll } from "./settle.js";
 import type { PrState } from "./state.js";
-import { createToolbox } from "./tools.js";
+import { addUsage } from "./usage.js";
 import { byPriority } from "./verdict.js";
+import { chooseWorkload } from "./workload.js";
 
-export interface ReviewInput {
-  snapshot: Snapshot;
-  plan: Plan;
-  prior: PrState;
-  runConversation: RunConversation;
-  signal: AbortSignal;
-  onEvent: EventSink;
-}
-
-/** The pipeline: panel, citations, consensus, audit, verdict. It rejects only if `signal` aborts, or on a bug. */
-export async function runReview(input: ReviewInput): Promise<Report> {
+/** The pipeline: panel, citations, consensus, audit, verdict. A model's failure is part of its result. */
+export async function runReview(context: Context, prior: PrState): Promise<Report> {
   const started = performance.now();
-  const { snapshot, plan, prior } = input;
-  const context = createContext(input);
+  const { snapshot, plan } = context;
+  const [workload, recalled] = await Promise.all([chooseWorkload(snapshot, plan, prior), recall(snapshot, prior.report, plan.request.afresh)]);
+  const audit = (claims: readonly Claim[]): Promise<Settled[]> => {
+    const candidates = mergeClaims(claims.filter(({ cited }) => cited), plan);
+    const sweeper = claims.find(({ seat }) => !seat)?.model ?? plan.auditors[0]?.id;
+    return settleAll(context, matchCases(candidates, recalled), sweeper);
+  };
 
-  const allocation = await allocate(snapshot, plan);
-  const panel = await runPanel(context, allocation);
-  const candidates = mergeClaims(
-    panel.claims.filter((claim) => claim.cited),
-    plan,
-  );
-  const hearings = await auditAll(context, candidates, panel.sweep?.answeredBy ?? panel.sweep?.model);
-  const rejected = panel.claims
-    .flatMap((claim) => (claim.cited ? [] : (merge([claim], plan) ?? [])))
-    .map((candidate) => withoutRuling(candidate, "rejected"));
-  const findings = identify([...hearings.map(({ finding }) => finding), ...rejected].sort(byPriority), prior.findings);
+  const allocation = await allocate(snapshot, plan, workload);
+  const early = new HeadStart(audit);
+  const [panel, intent] = await Promise.all([
+    runPanel(context, allocation, (claims) => early.add(claims)).finally(() => early.stop()),
+    checkIntent(context, prior.report?.intent, workload.standing !== undefined),
+  ]);
+  const settled = await audit(panel.claims);
 
-  input.signal.throwIfAborted();
-  return assembleReport({
-    snapshot,
-    plan,
-    allocation,
-    panel,
-    hearings,
-    findings,
-    durationMs: performance.now() - started,
+  const findings = [
+    ...settled.map(({ finding }) => finding),
+    ...intentFindings(context, intent, prior.report?.findings ?? []),
+    ...rejected(context, panel.claims),
+  ];
+  return conclude({
+    ...describeWork(context, workload, allocation, panel),
+    findings: identify(findings.sort(byPriority), prior.numbered),
+    intent,
+    audit: { filesRead: [...panel.sweepRead, ...settled.flatMap(({ filesRead }) => filesRead)] },
+    usage: context.spent(),
+    durationMs: Math.round(performance.now() - started),
   });
 }
 
-function createContext({ snapshot, plan, runConversation, signal, onEvent }: ReviewInput): Context {
-  const run = withBudget(runConversation, plan.budget, everyModel(plan));
-  const tools = createToolbox(snapshot, plan.files);
-  onEvent({
-    type: "started",
-    models: plan.panel.map(({ id }) => id),
-    lenses: plan.lenses.map(({ name, title, emoji }) => ({ name, title, emoji })),
-    sweeper: plan.files.length > 0 ? plan.auditors[0]?.id : undefined,
-    files: plan.files.length,
-  });
-  return {
-    snapshot,
-    plan,
-    emit: onEvent,
-    async ask(question) {
-      const { task, model, lens, system, prefix, instruction } = question;
-      const key = hashOf([snapshot.base, snapshot.head, task, model, system, prefix, instruction], 32);
-      const outcome = await run({ ...question, key, tools }, signal);
-      if (outcome.status === "failed") onEvent({ type: "failed", task, model, lens, failure: outcome.failure });
-      return outcome;
-    },
-  };
+/** Looks again at what the pull request promises, and leaves the review of its code as it is. */
+export async function reviseIntent(context: Context, report: Report, numbered: number): Promise<Report> {
+  const intent = await checkIntent(context, report.intent, true);
+  const findings = [...report.findings.filter(({ issue }) => issue === undefined), ...intentFindings(context, intent, report.findings)];
+  return conclude({ ...report, intent, findings: identify(findings, numbered), usage: addUsage(report.usage, context.spent()) });
+}
+
+function rejected({ snapshot, plan }: Context, claims: readonly Claim[]): Judged[] {
+  const candidates = claims.flatMap((claim) => (claim.cited ? [] : (merge([claim], plan) ?? [])));
+  return candidates.map((candidate) => withoutRuling(candidate, "rejected", snapshot.head));
 }

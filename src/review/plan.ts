@@ -42,4 +42,22 @@ export interface Plan {
   skipped: readonly Skipped[];
   notes: readonly string[];
   budget: Budget;
+  /** A hash of the policy, lenses, guidance and models. An earlier review counts only under the same. */
+  setup: string;
+  promises?: Promises;
+  request: Request;
+}
+
+/** What a pull request says that it does, beyond its description. */
+export interface Promises {
+  /** The issues that merging it would close. */
+  issues: { number: number; text: string }[];
+  unread: string[];
+}
+
+export interface Request {
+  /** Ask the models again, whatever they have said before. */
+  afresh: boolean;
+  /** Only these lenses, if the others have already seen this head. */
+  lenses?: readonly string[];
 }

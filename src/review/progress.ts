@@ -1,5 +1,6 @@
 import type { Statement } from "./claims.js";
 import type { ReviewEvent } from "./events.js";
+import type { Judged } from "./identity.js";
 import type { LensInfo, Run } from "./report.js";
 
 export interface Finished {
@@ -15,7 +16,8 @@ export interface Progress {
   files: number;
   reviews: (Finished & { lens: string })[];
   sweep?: Finished;
-  audit?: { ruled: number; total: number };
+  /** Provisional while any model is still working. */
+  audit?: { ruled: number; total: number; findings: Judged[] };
 }
 
 export const NOT_STARTED: Progress = { models: [], lenses: [], files: 0, reviews: [] };
@@ -30,6 +32,7 @@ export function advance(progress: Progress, event: ReviewEvent): Progress {
       return { ...progress, sweep: event };
     case "auditing":
       return { ...progress, audit: event };
+    case "spent":
     case "failed":
       return progress;
   }

@@ -19,6 +19,8 @@ export interface Citation {
   line: number;
   endLine: number;
   quote: string;
+  /** The earlier commit that has this code, when a push has changed it since. */
+  commit?: string;
 }
 
 export interface Audit {
@@ -35,6 +37,8 @@ export interface Audit {
 
 export interface Finding extends Citation {
   id: string;
+  /** What people call it on its pull request. Given once it stands, and never reused. */
+  number?: number;
   severity: Severity;
   title: string;
   body: string;
@@ -51,6 +55,34 @@ export interface Finding extends Citation {
   audit?: Audit;
   /** Why the finding is `unaudited`. */
   auditError?: FailureKind;
+  /** The head at which it was first raised, or came back. */
+  firstSeen: string;
+  /** The head at which it was found to be `fixed`. */
+  fixedIn?: string;
+  /** Who dismissed or deferred it. */
+  decision?: { by: string; reason: string };
+  /** It is about this issue, which the pull request says that it closes. */
+  issue?: number;
+}
+
+export interface Criterion {
+  /** Absent for one from the description. */
+  issue?: number;
+  text: string;
+  status: "met" | "unmet" | "unclear";
+  reasoning: string;
+  evidence: Citation[];
+}
+
+/** Whether the change does what its description and the issues that it closes say. */
+export interface Intent {
+  /** A hash of what was compared. */
+  key: string;
+  model: string;
+  criteria: Criterion[];
+  /** Issues that it closes, but that could not or may not be read. */
+  unread: string[];
+  errorKind?: FailureKind;
 }
 
 export interface Usage {
@@ -137,6 +169,11 @@ export interface Report {
   sweep?: Run;
   findings: Finding[];
   audit: AuditReport;
+  intent?: Intent;
+  /** A hash of the policy, lenses, guidance and models. */
+  setup: string;
+  /** An earlier, completely reviewed head. The panel saw only what has changed since. */
+  since?: string;
   /** The files that were put before the panel. */
   files: string[];
   skipped: Skipped[];

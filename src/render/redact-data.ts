@@ -1,8 +1,7 @@
-import type { Report } from "../review/report.js";
 import { findSecrets, redact } from "./redact.js";
 
 /** The fields that hold a model's words or the repository's code. */
-const TEXT_FIELDS = new Set(["title", "body", "quote", "suggestion", "reasoning", "summary", "path", "detail"]);
+const TEXT_FIELDS = new Set(["title", "body", "quote", "suggestion", "reasoning", "summary", "text", "detail"]);
 
 /** Redacts JSON data. A secret that is recognised in one field is removed from all of them. */
 export async function redactData<T>(data: T, known: readonly string[]): Promise<T> {
@@ -13,14 +12,9 @@ export async function redactData<T>(data: T, known: readonly string[]): Promise<
   });
   const secrets = await findSecrets([...texts], known);
   return JSON.parse(json, (key, value: unknown) => {
-    if (!TEXT_FIELDS.has(key) || typeof value !== "string") return value;
+    if (typeof value !== "string" || !(TEXT_FIELDS.has(key) || key === "path")) return value;
     const redacted = redact(value, secrets);
     // Committing "[redacted]" would break the code.
     return key === "suggestion" && redacted !== value ? undefined : redacted;
   }) as T;
-}
-
-export async function redactReport(report: Report, known: readonly string[]): Promise<Report> {
-  const { findings, reviews, sweep } = report;
-  return { ...report, ...(await redactData({ findings, reviews, sweep }, known)) };
 }

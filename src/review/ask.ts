@@ -1,0 +1,35 @@
+import { askAnswer, readAnswer, uncited } from "./answers.js";
+import { type Consulted, type Context, consult } from "./context.js";
+import { clipped, fenced, message, prompt, systemPrompt } from "./prompts.js";
+import type { Citation } from "./report.js";
+import { checkEvidence } from "./ruling.js";
+
+const MAX_CHARS = 8000;
+
+export interface Explanation {
+  body: string;
+  evidence: Citation[];
+  /** Quotes that the model gave and the repository does not have. */
+  missed: number;
+}
+
+/** Answers a question about the change. `thread` is what was said before it. */
+export function explain(context: Context, question: string, thread: string): Promise<Consulted<Explanation>> {
+  return consult<Explanation>(context, {
+    task: "ask",
+    system: systemPrompt("ask"),
+    instruction: prompt("ask", {
+      thread: thread ? fenced(clipped(thread, MAX_CHARS)) : message("no_thread"),
+      question: fenced(clipped(question, MAX_CHARS)),
+    }),
+    async read(reply) {
+      const reading = readAnswer(reply, "answer", askAnswer);
+      if (reading.objection) return { objection: reading.objection };
+      const offered = reading.answer.evidence;
+      const evidence = await checkEvidence(context.snapshot, offered);
+      // An answer that rests only on invented code is not worth keeping.
+      if (offered.length > 0 && evidence.length === 0) return uncited<Explanation>(undefined, offered);
+      return { answer: { body: reading.answer.answer, evidence, missed: offered.length - evidence.length } };
+    },
+  });
+}
