@@ -6,7 +6,9 @@ import { apiKey, httpUrl, readVariable, type SettingsFile } from "./settings-fil
 import { number } from "./yaml.js";
 
 const DEFAULT_CONCURRENCY = 16;
-const PRIVATE_HOST = /^(127\.|10\.|192\.168\.|172\.(1[6-9]|2\d|3[01])\.|\[::1\]$|[^.]+$)|\.(local|internal)$/;
+const PRIVATE_ADDRESS =
+  /^(0|10|127|192\.168|172\.(1[6-9]|2\d|3[01])|100\.(6[4-9]|[7-9]\d|1[01]\d|12[0-7]))(\.\d+)+$|^\[(::1\]|f[cd]\w\w:)/;
+const PRIVATE_NAME = /^[\w-]+$|\.(local|localhost|internal|lan|svc|home\.arpa|ts\.net)$/;
 
 export interface Provider {
   name: string;
@@ -51,14 +53,25 @@ export function resolveProvider(spelling: string, env: Env, file: SettingsFile):
   const concurrency = readVariable(env, providerVariable(name, "CONCURRENCY"), number(1, "whole"));
   return {
     name,
-    // People paste the whole endpoint from a provider's examples.
-    url: url.replace(/(\/chat\/completions|\/responses)?\/*(?=\?|$)/, ""),
+    url: baseUrl(url, preset),
     key,
     concurrency: concurrency ?? written?.concurrency ?? preset?.concurrency ?? DEFAULT_CONCURRENCY,
     headers: written?.headers ?? {},
     preset,
-    local: PRIVATE_HOST.test(new URL(url).hostname),
+    local: [PRIVATE_ADDRESS, PRIVATE_NAME].some((pattern) => pattern.test(new URL(url).hostname)),
   };
+}
+
+/** People paste the whole endpoint from a provider's examples, or Ollama's address without its `/v1`. */
+function baseUrl(written: string, preset?: Preset): string {
+  const { origin, pathname, search } = new URL(written);
+  const path = pathname.replace(/(\/chat\/completions|\/responses)?\/*$/, "");
+  return origin + (path || (isOllama({ url: written, preset }) ? "/v1" : "")) + search;
+}
+
+/** Ollama under any name is known by its port. */
+export function isOllama({ url, preset }: Pick<Provider, "url" | "preset">): boolean {
+  return Boolean(preset?.truncatesSilently) || new URL(url).port === "11434";
 }
 
 /** The providers for which the operator has given a key or an address. */

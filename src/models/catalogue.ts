@@ -1,3 +1,4 @@
+import { isOllama } from "../config/providers.js";
 import type { ModelSettings } from "../config/settings.js";
 import type { Model } from "../review/plan.js";
 import type { Pricing } from "../review/usage.js";
@@ -15,13 +16,12 @@ interface Listing {
 export async function describeModel(settings: ModelSettings): Promise<Model> {
   const { id, family, context, provider } = settings;
   const listing = context && settings.price ? {} : await lookUp(settings);
-  const ollama = provider.preset?.truncatesSilently;
-  const free = ollama && !/[:-]cloud$/.test(settings.name);
+  const ownHardware = isOllama(provider) && !/[:-]cloud$/.test(settings.name);
   return {
     id,
     family,
-    contextTokens: context ?? listing.contextTokens ?? (ollama ? OLLAMA_CONTEXT : DEFAULT_CONTEXT),
-    price: ownPrice(settings) ?? listing.price ?? (() => (free ? 0 : null)),
+    contextTokens: context ?? listing.contextTokens ?? (ownHardware ? OLLAMA_CONTEXT : DEFAULT_CONTEXT),
+    price: ownPrice(settings) ?? listing.price ?? (() => (ownHardware ? 0 : null)),
     fallback: settings.fallback && (await describeModel(settings.fallback)),
   };
 }

@@ -42,6 +42,9 @@ function body(model: ModelSettings, dialect: Dialect, request: ModelRequest): Fi
   // Claude caches only up to a mark. One after the shared prefix serves the other lenses; the top-level one, later turns.
   const marked = hint === "control" && /claude|anthropic/i.test(model.name) && !dialect.refused.has("cache_control");
   const mark = { cache_control: { type: "ephemeral" } };
+  const outputField = [model.provider.preset?.outputField, "max_tokens", "max_completion_tokens"].find(
+    (field) => field && !dialect.refused.has(field),
+  );
   const opening = marked
     ? [
         { type: "text", text: prefix, ...mark },
@@ -52,8 +55,8 @@ function body(model: ModelSettings, dialect: Dialect, request: ModelRequest): Fi
     model: model.name,
     ...(tools.length > 0 && { tools: tools.map((spec) => ({ type: "function", function: spec })) }),
     stream: true,
-    ...(!dialect.refused.has("stream") && { stream_options: { include_usage: true } }),
-    ...(model.max_output && { [dialect.outputField]: model.max_output }),
+    stream_options: { include_usage: true },
+    ...(model.max_output && outputField && { [outputField]: model.max_output }),
     ...(hint === "key" && { prompt_cache_key: hashOf([system, prefix]) }),
     ...(marked && mark),
     messages: [{ role: "system", content: system }, { role: "user", content: opening }, ...turns.flatMap(toMessages)],
@@ -77,17 +80,20 @@ async function read(events: AsyncIterable<unknown>, onProgress: (chars: number) 
   for await (const event of events) {
     const chunk = chunkSchema.safeParse(event).data;
     const choice = chunk?.choices?.[0];
-    if (!chunk || chunk.error || choice?.error || choice?.finish_reason === "error")
-      throw providerError(undefined, event);
+    if (!chunk || chunk.error || choice?.error || choice?.finish_reason === "error") {
+      // The text beside an error is the model's, and must not decide what kind of error it is.
+      throw providerError(undefined, chunk ? chunk.error || choice?.error || "The reply ended in an error" : event);
+    }
     const { tool_calls, role: _role, ...delta } = choice?.delta ?? choice?.message ?? {};
     let chars = append(message, delta);
     for (const call of z.array(fields).safeParse(tool_calls).data ?? []) chars += appendCall(calls, call);
-    finish = choice?.finish_reason ?? (choice?.message && !choice.delta ? "stop" : finish);
+    finish = choice?.finish_reason || (choice?.message && !choice.delta ? "stop" : finish);
     usage = chunk.usage ?? usage;
     onProgress(chars);
   }
   if (!finish) throw new ModelError("server", "The reply ended before the model had finished");
-  if (finish === "content_filter" || message.refusal) throw new ModelError("filtered", "The answer was withheld");
+  if (finish.startsWith("content_filter") || message.refusal)
+    throw new ModelError("filtered", "The answer was withheld");
   return { ...toReply(message, calls), finish: finish === "length" ? "length" : "stop", ...toTokens(usage) };
 }
 
@@ -120,15 +126,21 @@ function joinPieces(pieces: readonly unknown[]): unknown[] {
   return blocks;
 }
 
-/** Gemini leaves out `index`, or gives every call the same one, so a new id also starts a new call. */
+/** Gemini leaves out `index`, or gives every call the same one and no id, so a name can also start a new call. */
+function continues(call: Fields, delta: Fields, name: unknown, added: string): boolean {
+  if (!name) return true;
+  if (delta.id && delta.id !== call.id) return false;
+  const before = call.function as Fields;
+  return (!before.name || before.name === name) && !(added && isJson(textOf(before.arguments)));
+}
+
 function appendCall(calls: Fields[], delta: Fields): number {
   const part = isFields(delta.function) ? delta.function : {};
-  const open = calls.findLast((call) => (delta.id ? call.id === delta.id : (delta.index ?? call.index) === call.index));
-  const anonymous = !delta.id && delta.index === undefined && part.name;
-  const call = open && !anonymous ? open : {};
+  const added = isFields(part.arguments) ? JSON.stringify(part.arguments) : textOf(part.arguments);
+  const open = calls.findLast((call) => (delta.index ?? call.index) === call.index);
+  const call = open && continues(open, delta, part.name, added) ? open : {};
   if (call !== open) calls.push(call);
   const before = isFields(call.function) ? call.function : {};
-  const added = isFields(part.arguments) ? JSON.stringify(part.arguments) : textOf(part.arguments);
   Object.assign(call, Object.fromEntries(Object.entries(delta).filter(([, value]) => value !== null && value !== "")), {
     function: { name: before.name || part.name, arguments: textOf(before.arguments) + added },
   });
@@ -138,7 +150,8 @@ function appendCall(calls: Fields[], delta: Fields): number {
 function toReply(message: Fields, received: readonly Fields[]): Pick<Reply, "text" | "toolCalls" | "echo"> {
   const calls = received.map(({ index: _index, ...call }, at) => {
     const { name, arguments: json } = call.function as Fields;
-    return { call, id: textOf(call.id) || `call_${at}`, name: textOf(name), arguments: textOf(json) || "{}" };
+    const own = received.findIndex(({ id }) => id === call.id) === at && textOf(call.id);
+    return { call, id: own || `call_${at}`, name: textOf(name), arguments: textOf(json) || "{}" };
   });
   const text = textOf(message.content);
   const tool_calls = calls.map(({ call, id, name, arguments: json }) => ({

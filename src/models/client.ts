@@ -3,26 +3,19 @@ import { LIMITS } from "../limits.js";
 import type { Meter } from "../review/conversation.js";
 import type { Model } from "../review/plan.js";
 import type { Usage } from "../review/report.js";
-import { addUsage, BYTES_PER_TOKEN, estimateTokens, NO_USAGE } from "../review/usage.js";
-import { chat } from "./chat.js";
-import type { Clock } from "./clock.js";
-import { adapt } from "./dialect.js";
+import { addUsage, BYTES_PER_TOKEN, estimateTokens } from "../review/usage.js";
+import { adapt, PROTOCOLS, requestBody } from "./dialect.js";
 import { ModelError } from "./errors.js";
-import type { Health } from "./health.js";
+import type { Caller, Health } from "./health.js";
 import type { Dialect, ModelRequest, Reply } from "./protocol.js";
-import { responses } from "./responses.js";
 import { post } from "./transport.js";
 
-const PROTOCOLS = { chat, responses };
-
-export interface ClientOptions {
+export interface ClientOptions extends Caller {
   settings: ModelSettings;
   model: Model;
   dialect: Dialect;
   health: Health;
-  clock: Clock;
-  signal: AbortSignal;
-  onFirstToken(): void;
+  onToken(): void;
 }
 
 /** The provider cannot take tools, and the conversation must start again without them. */
@@ -30,22 +23,24 @@ export class NoTools extends Error {}
 
 /** One conversation's line to its model: retries, adapts to refusals, and counts what is spent. */
 export class Client {
-  usage: Usage = NO_USAGE;
   readonly #options: ClientOptions;
+  readonly #spent: Usage[] = [];
 
   constructor(options: ClientOptions) {
     this.#options = options;
   }
 
+  get usage(): Usage {
+    return addUsage(...this.#spent);
+  }
+
+  /** The meter hears what every try has cost, however the call ends. */
   async send(request: ModelRequest, meter?: Meter): Promise<Reply> {
-    const { settings, health, clock, signal } = this.#options;
-    const earlier = this.usage;
-    this.usage = NO_USAGE;
+    const earlier = this.#spent.length;
     try {
-      return await health.retrying(settings, clock, signal, () => this.#sendAdapting(request));
+      return await this.#options.health.retrying(this.#options, () => this.#sendAdapting(request));
     } finally {
-      meter?.after(this.usage);
-      this.usage = addUsage(earlier, this.usage);
+      meter?.after(addUsage(...this.#spent.slice(earlier)));
     }
   }
 
@@ -54,10 +49,7 @@ export class Client {
     const { settings, dialect } = this.#options;
     for (;;) {
       if (request.tools.length > 0 && !dialect.tools) throw new NoTools();
-      const whole = { ...PROTOCOLS[dialect.api].body(settings, dialect, request), ...extraBody(settings, dialect) };
-      const body = Object.fromEntries(
-        Object.entries(whole).filter(([key, value]) => value !== null && !dialect.refused.has(key)),
-      );
+      const body = requestBody(settings, dialect, request);
       try {
         return await this.#sendOnce(body, request);
       } catch (error) {
@@ -67,54 +59,42 @@ export class Client {
   }
 
   async #sendOnce(body: Record<string, unknown>, request: ModelRequest): Promise<Reply> {
-    const { settings, dialect, health, clock, onFirstToken } = this.#options;
-    const protocol = PROTOCOLS[dialect.api];
+    const { settings, dialect, health, clock, onToken } = this.#options;
+    const { path, read } = PROTOCOLS[dialect.api];
     const watch = clock.watch();
-    const finished = new AbortController();
-    const signal = AbortSignal.any([this.#options.signal, watch.signal, finished.signal]);
+    const signal = AbortSignal.any([this.#options.signal, watch.signal]);
+    const headers = { ...settings.headers, ...request.headers };
     let received = 0;
     let reply: Reply | undefined;
     try {
-      const events = post(settings.provider, {
-        path: protocol.path,
-        body,
-        signal,
-        headers: { ...settings.headers, ...request.headers },
-      });
-      reply = await protocol.read(events, (chars) => {
+      reply = await read(post(settings.provider, { path, body, signal, headers }), (chars) => {
         if (chars === 0) return;
         watch.progress();
-        if (received === 0) {
-          health.alive(settings);
-          onFirstToken();
-        }
+        health.alive();
+        onToken();
         received += chars;
         if (received > LIMITS.replyChars)
           throw new ModelError("runaway", `The reply passed ${LIMITS.replyChars} characters`);
       });
-      health.alive(settings);
       return reply;
     } finally {
-      watch.end();
-      if (!reply) finished.abort();
-      // A reply that broke off is billed too.
-      if (reply || received > 0) this.#count(body, received, reply);
+      clock.spend(watch.end());
+      // A reply that broke off is billed too, and shows that the model is not down.
+      if (reply || received > 0) {
+        health.alive();
+        this.#spent.push(this.#usageOf(body, received, reply));
+      }
     }
   }
 
-  #count(body: Record<string, unknown>, receivedChars: number, reply?: Reply): void {
+  #usageOf(body: Record<string, unknown>, receivedChars: number, reply?: Reply): Usage {
+    const { settings, model } = this.#options;
     const tokens = reply?.tokens ?? {
       promptTokens: estimateTokens(JSON.stringify(body)),
       cachedTokens: 0,
       completionTokens: Math.ceil(receivedChars / BYTES_PER_TOKEN),
     };
-    const cost = reply?.cost ?? this.#options.model.price(tokens);
-    this.usage = addUsage(this.usage, { ...tokens, calls: 1, cost, estimated: !reply?.tokens });
+    const billed = settings.price ? undefined : reply?.cost;
+    return { ...tokens, calls: 1, cost: billed ?? model.price(tokens), estimated: !reply?.tokens };
   }
-}
-
-/** The operator's extra fields, written for chat completions, in the terms of the protocol in use. */
-function extraBody({ body = {} }: ModelSettings, dialect: Dialect): Record<string, unknown> {
-  const { reasoning_effort: effort, ...rest } = body;
-  return dialect.api === "responses" && effort ? { reasoning: { effort }, ...rest } : body;
 }

@@ -1,20 +1,13 @@
 import type { ModelSettings } from "../config/settings.js";
 import { ModelError } from "./errors.js";
 
-/** The requests that are open at one provider, oldest first. Each entry restarts its request's wait. */
-export type Line = Set<() => void>;
+/** Requests that are sent this close together can reach the server in either order. */
+const OVERTAKING_MS = 1000;
 
-export interface Watch {
-  signal: AbortSignal;
-  /** The provider has sent something. */
-  progress(): void;
-  end(): void;
-}
+/** The requests that are open at one provider and have had no answer yet. */
+export type Line = Set<Watch>;
 
-/**
- * One conversation's time limits. A server that takes one request at a time keeps the others waiting in silence,
- * so a request's time does not run while the provider is busy with one that was sent before it.
- */
+/** One conversation's time limit. It runs during requests and the waits between their tries. */
 export class Clock {
   readonly #model: ModelSettings;
   readonly #line: Line;
@@ -25,10 +18,6 @@ export class Clock {
     this.#line = line;
   }
 
-  get usedMs(): number {
-    return Math.round(this.#usedMs);
-  }
-
   get leftMs(): number {
     return this.#model.timeoutMs - this.#usedMs;
   }
@@ -37,39 +26,71 @@ export class Clock {
     this.#usedMs += ms;
   }
 
-  /** Times one request. Its signal aborts with a ModelError when the request stalls or the time is up. */
   watch(): Watch {
-    const controller = new AbortController();
-    const limit = (ms: number, kind: "stalled" | "timeout"): NodeJS.Timeout =>
-      setTimeout(() => controller.abort(new ModelError(kind, `Gave up after ${Math.round(ms / 1000)} s`)), ms);
-    const [stall, deadline] = [limit(this.#model.stallMs, "stalled"), limit(Math.max(1, this.leftMs), "timeout")];
-    let started = performance.now();
-    let answering = false;
+    return new Watch(this.#model, this.#line, this.leftMs);
+  }
+}
 
-    const restart = (): void => {
-      if (answering) return;
-      started = performance.now();
-      stall.refresh();
-      deadline.refresh();
-    };
-    const restartLater = (): void => {
-      const line = [...this.#line];
-      for (const later of line.slice(line.indexOf(restart) + 1)) later();
-    };
-    this.#line.add(restart);
-    return {
-      signal: controller.signal,
-      progress: () => {
-        answering = true;
-        stall.refresh();
-        restartLater();
-      },
-      end: () => {
-        clearTimeout(stall);
-        clearTimeout(deadline);
-        this.#line.delete(restart);
-        this.spend(performance.now() - started);
-      },
-    };
+/**
+ * Times one request. A server that takes one request at a time keeps the others waiting in silence,
+ * so a request's time starts again whenever the provider shows that it is busy with one ahead of it.
+ */
+export class Watch {
+  readonly #controller = new AbortController();
+  readonly #sentAt = performance.now();
+  readonly #line: Line;
+  readonly #stall: NodeJS.Timeout;
+  readonly #deadline: NodeJS.Timeout;
+  #startedAt = this.#sentAt;
+  /** On one's own server, a request ahead that hung may have held the only slot. Once only: the server may be dead. */
+  #mayOutwaitHang: boolean;
+
+  constructor({ stallMs, timeoutMs, provider }: ModelSettings, line: Line, leftMs: number) {
+    const limit = (ms: number, kind: "stalled" | "timeout", text: string): NodeJS.Timeout =>
+      setTimeout(() => this.#giveUp(new ModelError(kind, text)), ms);
+    this.#stall = limit(stallMs, "stalled", `Nothing came for ${stallMs / 1000} s`);
+    this.#deadline = limit(Math.max(1, leftMs), "timeout", `Not finished after ${timeoutMs / 1000} s`);
+    this.#mayOutwaitHang = provider.local;
+    this.#line = line.add(this);
+  }
+
+  /** Aborts with a ModelError when the request stalls or the time is up. */
+  get signal(): AbortSignal {
+    return this.#controller.signal;
+  }
+
+  /** The provider has sent a token. */
+  progress(): void {
+    this.#line.delete(this);
+    this.#stall.refresh();
+    for (const other of this.#behind()) other.#restart();
+  }
+
+  /** Returns the time that counts against the conversation. */
+  end(): number {
+    clearTimeout(this.#stall);
+    clearTimeout(this.#deadline);
+    this.#line.delete(this);
+    if (!this.signal.aborted) for (const other of this.#behind()) other.#restart();
+    return performance.now() - this.#startedAt;
+  }
+
+  #giveUp(error: ModelError): void {
+    this.#line.delete(this);
+    this.#controller.abort(error);
+    for (const other of this.#behind().filter((other) => other.#mayOutwaitHang)) {
+      other.#mayOutwaitHang = false;
+      other.#restart();
+    }
+  }
+
+  #behind(): Watch[] {
+    return [...this.#line].filter((other) => other.#sentAt > this.#sentAt - OVERTAKING_MS);
+  }
+
+  #restart(): void {
+    this.#startedAt = performance.now();
+    this.#stall.refresh();
+    this.#deadline.refresh();
   }
 }

@@ -1,6 +1,5 @@
 import type { FailureKind } from "../review/failures.js";
 
-const TRANSIENT: readonly FailureKind[] = ["rate_limit", "server", "connection"];
 const BILLING =
   /insufficient_quota|credit_balance_exhausted|spend_limit_exceeded|usage_limit_exceeded|credit balance is too low|insufficient (balance|credits)|reached your \w+ usage limit/i;
 const OVERFLOW =
@@ -8,7 +7,7 @@ const OVERFLOW =
 const FILTERED = /content_filter|content management policy|ResponsibleAIPolicy/i;
 /** Gemini answers a bad key with 400. */
 const BAD_KEY = /API_KEY_INVALID|API key not valid|pass a valid API key|invalid_api_key/i;
-const NO_MODEL = /model_not_found|not a valid model|model not exist/i;
+const NO_MODEL = /model_not_found|not a valid model|model not exist|unexpected endpoint/i;
 /** The server was never reached, as opposed to one request breaking off. */
 const UNREACHABLE = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH|EPROTO)$|CERT|SELF_SIGNED|VERIFY/;
 
@@ -22,10 +21,6 @@ export class ModelError extends Error {
     readonly retryAfterMs?: number,
   ) {
     super(message);
-  }
-
-  get transient(): boolean {
-    return TRANSIENT.includes(this.kind);
   }
 }
 
@@ -43,7 +38,7 @@ export function providerError(httpStatus: number | undefined, body: unknown, hea
 function classify(status: number, text: string): FailureKind {
   if (status === 402 || BILLING.test(text)) return "billing";
   if (status === 401 || BAD_KEY.test(text)) return "auth";
-  if (status === 429 || (status === 0 && /rate_limit|slow_down/.test(text))) return "rate_limit";
+  if (status === 429 || (status === 0 && /rate_limit|slow_down|concurrent request/.test(text))) return "rate_limit";
   if (status === 413 || OVERFLOW.test(text)) return "overflow";
   if (FILTERED.test(text)) return "filtered";
   if (status === 403) return "forbidden";

@@ -1,91 +1,120 @@
+import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { ModelSettings } from "../config/settings.js";
+import type { FailureKind } from "../review/failures.js";
 import type { Clock } from "./clock.js";
 import { ModelError } from "./errors.js";
 
-const MAX_ATTEMPTS = 4;
+/** The failures that may mean that a model is down, and how many tries a request gets for each. */
+const TRIES: Partial<Record<FailureKind, number>> = { rate_limit: 4, server: 4, connection: 4, stalled: 2, timeout: 1 };
+/** One gateway may serve the whole panel, so nothing less stops a provider. */
+const STOPS_PROVIDER: readonly FailureKind[] = ["auth", "billing", "connection"];
 const FIRST_BACKOFF_MS = 500;
-/** One silent request can be that conversation's own trouble. */
-const SILENCES_TO_GIVE_UP = 2;
 
-interface Outage {
-  /** True when the model answers again, false when it is given up. */
-  over: Promise<boolean>;
-  end(recovered: boolean): void;
+/** Shared by the models of one provider. */
+export interface ProviderHealth {
+  stopped?: ModelError;
 }
 
-/** What one review has learned about which providers and models are down, so that each is given up only once. */
-export class Health {
-  readonly #stoppedProviders = new Map<string, ModelError>();
-  readonly #stoppedModels = new Map<string, ModelError>();
-  readonly #outages = new Map<string, Outage>();
-  readonly #silences = new Map<string, number>();
-  readonly #answered = new Set<string>();
+export interface Caller {
+  /** Failures with one subject may be that subject's own trouble, so it takes two to give a model up. */
+  subject: string;
+  clock: Clock;
+  signal: AbortSignal;
+}
 
-  /** The model has sent a token. */
-  alive({ id }: ModelSettings): void {
-    this.#answered.add(id);
-    this.#outages.get(id)?.end(true);
-    this.#outages.delete(id);
+/** The time since the model last spoke. */
+interface Outage {
+  /** The one conversation that is retrying, while the others wait. */
+  prober?: Caller;
+  /** The subjects that have used all their tries. */
+  hopeless: Set<string>;
+  givenUp?: ModelError;
+}
+
+/** What one review has learned about whether one model is up, so that it is given up only once. */
+export class Health {
+  readonly #provider: ProviderHealth;
+  readonly #waiters = new EventEmitter().setMaxListeners(0);
+  #outage: Outage = { hopeless: new Set() };
+  #hasSpoken = false;
+  #replies = 0;
+  /** When the latest `Retry-After` ends. It binds every conversation with the model. */
+  #pausedUntil = 0;
+
+  constructor(provider: ProviderHealth) {
+    this.#provider = provider;
   }
 
-  /** Calls `send` until it succeeds or is hopeless. In an outage one conversation retries, and the rest wait for it. */
-  async retrying<T>(model: ModelSettings, clock: Clock, signal: AbortSignal, send: () => Promise<T>): Promise<T> {
-    let probing: Outage | undefined;
+  /** The model has sent a token. */
+  alive(): void {
+    this.#hasSpoken = true;
+    this.#outage = { hopeless: new Set() };
+    this.#waiters.emit("change");
+  }
+
+  /** Calls `send` until it succeeds or is hopeless. */
+  async retrying<T>(caller: Caller, send: () => Promise<T>): Promise<T> {
+    let [failures, replies, due] = [0, this.#replies, 0];
     try {
-      for (let attempt = 1; ; attempt++) {
-        const stopped = this.#stoppedProviders.get(model.provider.name) ?? this.#stoppedModels.get(model.id);
-        if (stopped) throw stopped;
+      for (;;) {
+        await this.#waitUntil(due, caller.signal);
         try {
-          return await send();
+          const reply = await send();
+          this.#replies++;
+          return reply;
         } catch (error) {
           if (!(error instanceof ModelError)) throw error;
-          const wait = error.retryAfterMs ?? FIRST_BACKOFF_MS * 2 ** (attempt - 1) * (1 + Math.random() / 2);
-          // A stream that stalled may well work on a second try; a third would double a long wait again.
-          const attempts = error.transient ? MAX_ATTEMPTS : error.kind === "stalled" ? 2 : 1;
-          if (attempt >= attempts || wait >= clock.leftMs) throw this.#giveUp(model, error);
-
-          const outage = this.#outages.get(model.id);
-          if (!outage) {
-            probing = startOutage();
-            this.#outages.set(model.id, probing);
-          }
-          const others = outage && outage !== probing ? outage.over : true;
-          const waited = sleep(wait, true, { signal });
-          waited.catch(() => {});
-          if (!(await others)) throw error;
-          await waited;
-          clock.spend(wait);
+          // While other requests get through, a rate limit is only a queue.
+          failures = error.kind === "rate_limit" && this.#replies > replies ? 1 : failures + 1;
+          replies = this.#replies;
+          due = this.#planRetry(caller, error, failures);
+          // Stalls in turn would add up to hours.
+          if (error.kind !== "stalled") await this.#takeTurn(caller);
         }
       }
-    } catch (error) {
-      // Only a model that failed is down: a probe that was cancelled, or refused for its own reasons, shows nothing.
-      if (error instanceof ModelError && error.transient) probing?.end(false);
-      else if (probing && this.#outages.get(model.id) === probing) this.#outages.delete(model.id);
-      throw error;
     } finally {
-      probing?.end(true);
+      if (this.#outage.prober === caller) this.#outage.prober = undefined;
+      this.#waiters.emit("change");
     }
   }
 
-  #giveUp(model: ModelSettings, error: ModelError): ModelError {
-    const { kind } = error;
-    // One gateway may serve the whole panel, so nothing less stops a provider.
-    if (kind === "auth" || kind === "billing" || kind === "connection")
-      this.#stoppedProviders.set(model.provider.name, error);
-    const silences = (this.#silences.get(model.id) ?? 0) + Number(kind === "stalled" || kind === "timeout");
-    this.#silences.set(model.id, silences);
-    const neverAnswered = !this.#answered.has(model.id);
-    if (neverAnswered && (kind === "not_found" || silences >= SILENCES_TO_GIVE_UP))
-      this.#stoppedModels.set(model.id, error);
-    return error;
-  }
-}
+  /** Returns when to try again, or throws `error`. */
+  #planRetry({ subject, clock }: Caller, error: ModelError, failures: number): number {
+    const wait = error.retryAfterMs ?? FIRST_BACKOFF_MS * 2 ** (failures - 1) * (1 + Math.random() / 2);
+    const inTime = wait < clock.leftMs;
+    const due = performance.now() + wait;
+    if (inTime && error.retryAfterMs) this.#pausedUntil = Math.max(this.#pausedUntil, due);
 
-function startOutage(): Outage {
-  let end: Outage["end"] = () => {};
-  const over = new Promise<boolean>((resolve) => {
-    end = resolve;
-  });
-  return { over, end };
+    const seconded = [...this.#outage.hopeless].some((other) => other !== subject);
+    const tries = Math.min(TRIES[error.kind] ?? 1, seconded && !this.#hasSpoken ? 2 : Number.POSITIVE_INFINITY);
+    if (inTime && failures < tries) {
+      clock.spend(wait);
+      return due;
+    }
+    if (STOPS_PROVIDER.includes(error.kind)) this.#provider.stopped = error;
+    if (error.kind in TRIES) this.#outage.hopeless.add(subject);
+    if (error.kind === "not_found" ? !this.#hasSpoken : error.kind in TRIES && seconded) this.#outage.givenUp = error;
+    throw error;
+  }
+
+  /** Waits until no other conversation is retrying, or the model speaks. */
+  async #takeTurn(caller: Caller): Promise<void> {
+    const outage = this.#outage;
+    while (outage === this.#outage && outage.prober && outage.prober !== caller) {
+      await once(this.#waiters, "change", { signal: caller.signal });
+    }
+    outage.prober = caller;
+  }
+
+  async #waitUntil(due: number, signal: AbortSignal): Promise<void> {
+    // The pause can grow during the sleep.
+    for (let reached = performance.now(); ; ) {
+      const stopped = this.#provider.stopped ?? this.#outage.givenUp;
+      if (stopped) throw stopped;
+      const until = Math.max(due, this.#pausedUntil);
+      if (until <= reached) return;
+      await sleep(Math.max(0, Math.ceil(until - performance.now())), undefined, { signal });
+      reached = until;
+    }
+  }
 }

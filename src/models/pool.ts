@@ -1,6 +1,6 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import pLimit, { type LimitFunction } from "p-limit";
 import { remember } from "../collections.js";
+import { isOllama } from "../config/providers.js";
 import type { ModelSettings } from "../config/settings.js";
 import { messageOf } from "../errors.js";
 import { hashOf } from "../hash.js";
@@ -8,14 +8,12 @@ import type { Conversation, Outcome, RunConversation } from "../review/conversat
 import type { Model } from "../review/plan.js";
 import { describeModel } from "./catalogue.js";
 import { Client } from "./client.js";
-import { Clock, type Line } from "./clock.js";
+import { Clock, type Line, type Watch } from "./clock.js";
 import { initialDialect } from "./dialect.js";
-import { Health } from "./health.js";
+import { Health, type ProviderHealth } from "./health.js";
 import type { Dialect } from "./protocol.js";
 import { converse, type Ending } from "./tool-loop.js";
-
-/** A provider has cached a prompt long before a reasoning model says its first word. */
-const MAX_WARM_UP_MS = 3000;
+import { WarmUps } from "./warm-up.js";
 
 /** The operator's models. One pool serves every review in a process, so that providers' limits hold across them. */
 export class ModelPool {
@@ -33,42 +31,39 @@ export class ModelPool {
 
   /** A runner for one review. What it learns about outages and refusals ends with that review. */
   runner(): RunConversation {
-    const health = new Health();
-    const dialects = new Map<string, Dialect>();
-    const warmUps = new Map<string, Promise<unknown>>();
+    const providers = new Map<string, ProviderHealth>();
+    const learned = new Map<string, { health: Health; dialect: Dialect }>();
+    const lenses = new Set<string>();
+    const warmUps = new WarmUps();
 
     return async <T>(conversation: Conversation<T>, signal: AbortSignal): Promise<Outcome<T>> => {
+      const { key, lens, system, prefix } = conversation;
       const settings = this.#settings.get(conversation.model);
       if (!settings) throw new Error(`No settings for the model ${conversation.model}`);
       const { provider } = settings;
       const { limit, line } = remember(this.#providers, provider.name, () => ({
         limit: pLimit(provider.concurrency),
-        line: new Set<() => void>(),
+        line: new Set<Watch>(),
       }));
+      const { health, dialect } = remember(learned, settings.id, () => ({
+        health: new Health(remember(providers, provider.name, () => ({}))),
+        dialect: initialDialect(settings),
+      }));
+      if (lens) lenses.add(lens);
+      const model = await this.describe(settings);
 
-      // The first conversation on a prefix goes alone until its first token, so that the others find it cached.
-      const prefix = hashOf([settings.id, conversation.system, conversation.prefix]);
-      const leader = warmUps.get(prefix);
-      const warmed = new AbortController();
-      if (!leader)
-        warmUps.set(
-          prefix,
-          sleep(MAX_WARM_UP_MS, undefined, { signal: warmed.signal }).catch(() => {}),
-        );
-      const [model] = await Promise.all([this.describe(settings), leader]);
-
-      const work = limit(async (): Promise<Outcome<T>> => {
-        signal.throwIfAborted();
-        const dialect = remember(dialects, settings.id, () => initialDialect(settings));
-        const clock = new Clock(settings, line);
+      return inSlot(limit, signal, async (): Promise<Outcome<T>> => {
+        const started = performance.now();
+        const warmed = await warmUps.join(hashOf([settings.id, system, prefix]), settings.stallMs);
         const client = new Client({
           settings,
           model,
           dialect,
           health,
-          clock,
+          subject: lens && lenses.size > 1 ? lens : key,
+          clock: new Clock(settings, line),
           signal,
-          onFirstToken: () => warmed.abort(),
+          onToken: warmed,
         });
         const filesRead = new Set<string>();
         const ending = await converse(conversation, {
@@ -76,26 +71,27 @@ export class ModelPool {
           filesRead,
           contextTokens: model.contextTokens,
           tools: dialect.tools,
-          distrustContext: Boolean(provider.preset?.truncatesSilently) || new URL(provider.url).port === "11434",
-        }).catch((error: unknown): Ending<T> => {
-          signal.throwIfAborted();
-          return { status: "failed", failure: { kind: "internal", detail: messageOf(error) } };
-        });
-        return { ...ending, filesRead: [...filesRead], usage: client.usage, durationMs: clock.usedMs };
+          distrustContext: isOllama(provider),
+        }).catch((error): Ending<T> => ({ status: "failed", failure: { kind: "internal", detail: messageOf(error) } }));
+        warmed();
+        if (ending.status === "failed") signal.throwIfAborted();
+        const durationMs = Math.round(performance.now() - started);
+        return { ...ending, filesRead: [...filesRead], usage: client.usage, durationMs };
       });
-      return untilAborted(work, signal).finally(() => warmed.abort());
     };
   }
 }
 
-/** A cancelled conversation must not wait for its turn in a queue that other reviews fill. */
-function untilAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+/** An abort takes queued work out of the queue at once. Work that has begun ends itself, and so reports its usage. */
+function inSlot<T>(limit: LimitFunction, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+  signal.throwIfAborted();
   return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    // After the work's own listeners, so that what it has spent is counted first.
-    const abortSoon = (): void => void setTimeout(abort, 50);
-    if (signal.aborted) abort();
-    signal.addEventListener("abort", abortSoon, { once: true });
-    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abortSoon));
+    const leave = (): void => reject(signal.reason);
+    signal.addEventListener("abort", leave, { once: true });
+    limit(() => {
+      signal.removeEventListener("abort", leave);
+      signal.throwIfAborted();
+      return work();
+    }).then(resolve, reject);
   });
 }

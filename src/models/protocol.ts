@@ -38,7 +38,6 @@ export type Api = "chat" | "responses";
 export interface Dialect {
   api: Api;
   tools: boolean;
-  outputField: "max_tokens" | "max_completion_tokens";
   /** Request fields that the provider has refused. */
   refused: Set<string>;
 }

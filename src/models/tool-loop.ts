@@ -51,14 +51,17 @@ async function loop<T>(conversation: Conversation<T>, options: LoopOptions): Pro
     if (allowance === "stop") throw new ModelError("budget", "Out of tokens or money");
     const mustAnswer =
       allowance === "last" || toolTurns >= MAX_TOOL_TURNS || room() * BYTES_PER_TOKEN < MIN_RESULT_CHARS;
-    // The notice rides on a tool result, since some chat templates refuse a user message after one.
     const latest = turns.at(-1);
-    if (mustAnswer && !toolsClosed && latest?.role === "tool") {
-      latest.text += `\n\n${message("last_turn")}`;
+    if (mustAnswer && !toolsClosed) {
+      // The notice rides on the last message, since some chat templates refuse a user message after a tool's.
+      if (latest && "text" in latest) latest.text += `\n\n${message("last_turn")}`;
+      else opening.instruction += `\n\n${message("last_turn")}`;
       toolsClosed = true;
     }
 
     const reply = await options.client.send({ ...opening, turns }, conversation.meter).catch(keepRunaway);
+    // Chat templates drop earlier thinking at a new user message, so the count may rightly fall there.
+    if (latest?.role === "user") lastCount = 0;
     if (options.distrustContext) lastCount = checkWhole(reply, sizeOf(opening, turns), lastCount);
     if (reply?.finish === "stop" && reply.toolCalls.length > 0 && !toolsClosed) {
       toolTurns++;
@@ -81,7 +84,7 @@ async function loop<T>(conversation: Conversation<T>, options: LoopOptions): Pro
 
 async function openingRequest<T>(conversation: Conversation<T>, options: LoopOptions): Promise<ModelRequest> {
   const { task, lens, system, prefix, instruction } = conversation;
-  const headers = { "X-Crosscheck-Task": task, ...(lens && { "X-Crosscheck-Lens": lens }) };
+  const headers = { "X-Crosscheck-Task": task, ...(lens && { "X-Crosscheck-Lens": encodeURIComponent(lens) }) };
   const request = { system, prefix, instruction, headers, turns: [], tools: conversation.tools.specs };
   if (options.tools) return request;
   // Rounded, and blind to the instruction's length, so that the lenses still share one prefix.
@@ -106,8 +109,8 @@ function keepRunaway(error: unknown): undefined {
 /** A cut prompt shows as a count that is far too low, stops at a context size, or fails to grow. */
 function checkWhole(reply: Reply | undefined, estimate: number, lastCount: number): number {
   const count = reply?.tokens?.promptTokens ?? 0;
-  const atContextSize = Math.abs(count - 2 ** Math.round(Math.log2(count))) <= 8 && count < estimate;
-  if (count > 1024 && (count < estimate * 0.55 || atContextSize || count < lastCount)) {
+  const atContextSize = 2 ** Math.ceil(Math.log2(count)) - count <= 2 && count < estimate;
+  if (count > 0 && (count < lastCount || (count > 1024 && (count < estimate * 0.55 || atContextSize)))) {
     throw new ModelError("truncated", `The server counted ${count} tokens of about ${estimate}`);
   }
   return count;

@@ -1,6 +1,6 @@
 import http from "node:http";
 import https from "node:https";
-import OpenAI, { APIError } from "openai";
+import OpenAI, { APIConnectionTimeoutError, APIError } from "openai";
 import { Stream } from "openai/streaming";
 import type { Provider } from "../config/providers.js";
 import { formatBytes, LIMITS } from "../limits.js";
@@ -88,15 +88,21 @@ export interface Call {
 
 /** Yields a stream's events, or the one body of a server that does not stream. Every failure is a ModelError. */
 export async function* post(provider: Provider, { path, body, headers, signal }: Call): AsyncGenerator<unknown> {
+  const abandoned = new AbortController();
   try {
     const sdk = sdkFor(provider, headers);
-    const response = await sdk.post(path, { body, signal }).asResponse();
-    if (response.headers.get("content-type")?.includes("json")) yield await response.json();
+    const response = await sdk.post(path, { body, signal: AbortSignal.any([signal, abandoned.signal]) }).asResponse();
+    const type = response.headers.get("content-type") ?? "";
+    if (type.includes("html")) throw new ModelError("not_found", "The URL leads to a web page, not to an API");
+    if (type.includes("json")) yield await response.json();
     else yield* Stream.fromSSEResponse(response, new AbortController(), sdk);
     // The SDK ends an aborted stream as if it were whole.
     signal.throwIfAborted();
   } catch (error) {
     throw signal.aborted ? signal.reason : asModelError(error);
+  } finally {
+    // A reader that stops early must not leave the model writing.
+    abandoned.abort();
   }
 }
 
@@ -112,5 +118,7 @@ export async function listModels(provider: Provider, signal: AbortSignal): Promi
 function asModelError(error: unknown): ModelError {
   if (error instanceof ModelError) return error;
   if (error instanceof APIError && error.error) return providerError(error.status, error.error, error.headers);
+  // The SDK's own timer is off, so this is the operating system giving up on the host.
+  if (error instanceof APIConnectionTimeoutError) return new ModelError("connection", "The connection timed out");
   return networkError(error);
 }

@@ -1,0 +1,94 @@
+import { describe, expect, it } from "vitest";
+import { httpError } from "../support/model.js";
+import { connect, ending, inOrder, refuse } from "./harness.js";
+
+describe("a rejected parameter", () => {
+  it.each([
+    ["temperature", "Unsupported value: 'temperature' does not support 0.2 with this model."],
+    ["temperature", "temperature is deprecated for this model."],
+    ["tool_choice", "Thinking mode does not support this tool_choice"],
+    ["response_format", "response_format.type: Input should be 'json_schema'"],
+    ["seed", 'Invalid JSON payload received. Unknown name "seed": Cannot find field.'],
+    ["seed", "Unrecognized request argument supplied: seed"],
+    ["stream_options", "The 'stream_options' parameter is not allowed, whatever 'stream' is."],
+    ["stream", "'stream' does not support true with this model."],
+    ["stream", "Streaming is not supported with tools."],
+  ])("%s is left out for every lens after: %s", async (field, message) => {
+    const body = { temperature: 0.2, tool_choice: "auto", response_format: { type: "json_object" }, seed: 1 };
+    const { askLenses, calls } = await connect(
+      (call) => (field in call.body ? httpError(400, [{ error: { code: 400, message } }]) : undefined),
+      { options: { body } },
+    );
+
+    expect((await askLenses()).map(ending)).toEqual(["done", "done", "done"]);
+    expect(calls).toHaveLength(4);
+    const dropped = Object.keys(calls[0].body).filter((key) => !(key in calls[3].body));
+    expect(dropped).toEqual(field === "stream" ? ["stream", "stream_options"] : [field]);
+  });
+
+  it.each([
+    ["fake", "max_tokens", "max_completion_tokens"],
+    ["openai", "max_completion_tokens", "max_tokens"],
+  ])("on %s, %s gives way to %s", async (provider, refused, taken) => {
+    const { ask, calls } = await connect(inOrder(refuse(400, `Unsupported parameter: '${refused}'. Use '${taken}'.`)), {
+      models: [`${provider}/m`],
+      options: { max_output: 900 },
+    });
+    await ask();
+
+    expect([calls[1].body[refused], calls[1].body[taken]]).toEqual([undefined, 900]);
+  });
+
+  it("cache_control leaves the messages too", async () => {
+    const { ask, calls } = await connect(inOrder(refuse(400, "cache_control: Extra inputs are not permitted")), {
+      models: ["openrouter/anthropic/claude-x"],
+    });
+    await ask();
+
+    expect(calls.map(({ raw }) => raw.includes("cache_control"))).toEqual([true, false]);
+  });
+
+  it.each([
+    "No 'provider' meets your data policy.",
+    "The user message was rejected upstream while thinking; the stream was closed.",
+  ])("is not guessed at from: %s", async (message) => {
+    const body = { provider: { data_collection: "deny" }, user: "team", thinking: { type: "enabled" } };
+    const { ask, calls } = await connect(() => refuse(400, message, { user: "team" }), { options: { body } });
+
+    expect(ending(await ask())).toBe("bad_request");
+    expect(calls).toHaveLength(1);
+  });
+});
+
+describe("a model that cannot call tools", () => {
+  it.each([
+    [400, '"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set'],
+    [500, "tools param requires --jinja flag"],
+    [400, "registry.ollama.ai/library/gemma:2b does not support tools"],
+    [404, "No endpoints found that support tool use."],
+    [400, "Unrecognized request argument supplied: tools"],
+  ])("reviews with the surrounding code after %i %s", async (status, message) => {
+    const { askLenses, calls } = await connect((call) => (call.body.tools ? refuse(status, message) : undefined));
+
+    expect((await askLenses()).map(ending)).toEqual(["done", "done", "done"]);
+    expect(calls.map(({ prompt }) => prompt.includes("function nearby() {}"))).toEqual([false, true, true, true]);
+  });
+
+  it.each([
+    '[TOOL_REQUEST]{"name": "grep", "arguments": {"pattern": "x"}}[END_TOOL_REQUEST]',
+    '<tool_call>{"name": "report", "arguments": {"findings": []}}</tool_call>',
+    '{"name": "grep", "parameters": {"pattern": "x"}}',
+  ])("starts again without them when its server leaves %s in the text", async (text) => {
+    const { ask, calls } = await connect((call) => (call.body.tools ? text : undefined));
+
+    expect(await ask()).toMatchObject({ status: "done", answer: { summary: "Read the diff." }, usage: { calls: 2 } });
+    expect(calls[1].prompt).toContain("function nearby() {}");
+  });
+
+  it("is offered none when its settings say so", async () => {
+    const { ask, calls } = await connect(undefined, { options: { tools: false } });
+    await ask();
+
+    expect(calls.map(({ body }) => body.tools)).toEqual([undefined]);
+  });
+});
