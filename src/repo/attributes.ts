@@ -1,6 +1,6 @@
 import path from "node:path";
 import { git } from "./git.js";
-import type { ObjectStore } from "./objects.js";
+import { isFile, type ObjectStore } from "./objects.js";
 
 const ATTRIBUTES = ["linguist-generated", "linguist-vendored"] as const;
 
@@ -14,15 +14,15 @@ export async function readAttributes(
   paths: readonly string[],
 ): Promise<Map<string, Attributes>> {
   const result = new Map<string, Attributes>();
-  const sources = [...(await store.tree(commit))].filter(([name]) => path.posix.basename(name) === ".gitattributes");
+  const sources = [...(await store.tree(commit))].filter(
+    ([name, entry]) => isFile(entry) && path.posix.basename(name) === ".gitattributes",
+  );
   if (sources.length === 0 || paths.length === 0) return result;
 
   // `check-attr --source` needs git 2.40; an index that holds only the attribute files works everywhere.
-  const env = { ...store.env, GIT_INDEX_FILE: path.join(store.scratchDir, `attributes-${commit}`) };
-  const index = sources.map(([name, { mode, id }]) => `${mode} ${id}\t${name}\0`).join("");
-  await git(["update-index", "-z", "--index-info"], { env, input: index });
+  const options = await store.index(sources);
   const input = paths.map((name) => `${name}\0`).join("");
-  const output = await git(["check-attr", "--cached", "-z", "--stdin", ...ATTRIBUTES], { env, input });
+  const output = await git(["check-attr", "--cached", "-z", "--stdin", ...ATTRIBUTES], { ...options, input });
   for (const [, name = "", attribute = "", value] of output.matchAll(/([^\0]*)\0([^\0]*)\0([^\0]*)\0/g)) {
     if (value === "unspecified") continue;
     result.set(name, { ...result.get(name), [attribute]: value === "set" || value === "true" });

@@ -20,7 +20,9 @@ export interface Edit {
   headCount: number;
 }
 
-const DIFF_TREE = ["diff-tree", "-r", "--find-renames", "-l5000", "--no-abbrev", "--full-index"];
+/** Pairing edited files costs the square of their number. Moves that keep the content or the name are found anyway. */
+const MAX_RENAME_CANDIDATES = 1000;
+const DIFF_TREE = ["diff-tree", "-r", "--find-renames", `-l${MAX_RENAME_CANDIDATES}`, "--no-abbrev", "--full-index"];
 
 export async function listChangedFiles(store: ObjectStore, base: string, head: string): Promise<ChangedFile[]> {
   const fields = (await git([...DIFF_TREE, "--raw", "-z", base, head], { env: store.env })).split("\0");

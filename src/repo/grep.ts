@@ -1,10 +1,15 @@
 import { StringDecoder } from "node:string_decoder";
+import pLimit, { type LimitFunction } from "p-limit";
+import { remember } from "../collections.js";
 import { GitError, streamGit } from "./git.js";
 import type { ObjectStore } from "./objects.js";
+import { buildSearchIndex, type SearchIndex } from "./search-index.js";
 
 const TIME_LIMIT_MS = 10_000;
 const MAX_MATCHES = 2000;
 const MAX_TEXT = 2000;
+const MAX_ALTERNATIVES = 32;
+const SEARCHES_AT_ONCE = 4;
 
 export interface Match {
   path: string;
@@ -18,6 +23,7 @@ export interface GrepQuery {
   path?: string;
   /** Match the pattern as a whole word, not as a regular expression. */
   word?: boolean;
+  timeLimitMs?: number;
 }
 
 export interface GrepResult {
@@ -26,60 +32,115 @@ export interface GrepResult {
   stopped?: "count" | "time";
   /** The pattern was no valid regular expression, and was searched for as plain text. */
   literal?: boolean;
+  /** `path` selects no file that can be searched, so the lack of matches shows nothing. */
+  noFiles?: boolean;
 }
+
+type Visible = (path: string) => boolean;
+
+interface Searcher {
+  index: Promise<SearchIndex>;
+  inTurn: LimitFunction;
+}
+
+const searchers = new WeakMap<Visible, Map<string, Searcher>>();
 
 /** Searches in a child process with a time limit, so that no pattern can stall this one. */
 export async function grep(
   store: ObjectStore,
   commit: string,
   query: GrepQuery,
-  visible: (path: string) => boolean,
+  visible: Visible,
 ): Promise<GrepResult> {
-  const run = (syntax: readonly string[]): Promise<GrepResult> => search(store, commit, query, syntax, visible);
-  if (query.word) return run(["-F", "-w"]);
-  for (const syntax of ["-P", "-E"]) {
+  const byCommit = searchers.get(visible) ?? new Map<string, Searcher>();
+  searchers.set(visible, byCommit);
+  const searcher = remember(byCommit, `${store.scratchDir} ${commit}`, () => ({
+    index: buildSearchIndex(store, commit, visible),
+    inTurn: pLimit(SEARCHES_AT_ONCE),
+  }));
+  const index = await searcher.index;
+  const result = await searcher.inTurn(() => searchAnySyntax(index, query));
+  return { ...result, matches: await Promise.all(result.matches.map((match) => redecode(store, index, match))) };
+}
+
+async function searchAnySyntax(index: SearchIndex, query: GrepQuery): Promise<GrepResult> {
+  const { pattern, path, word, timeLimitMs = TIME_LIMIT_MS } = query;
+  const paths = path ? pathspecs(index, path) : [];
+  const run = (...args: string[]): Promise<GrepResult> => search(index, [...args, "--", ...paths], timeLimitMs);
+  const result = word ? await run("-F", "-w", "-e", pattern) : await searchPattern(pattern, run);
+  if (!path || result.matches.length > 0 || result.stopped) return result;
+  const anyLine = await run("-F", "-e", "");
+  return { ...result, noFiles: anyLine.matches.length === 0 && !anyLine.stopped };
+}
+
+async function searchPattern(pattern: string, run: (...args: string[]) => Promise<GrepResult>): Promise<GrepResult> {
+  // The prefix lets `$` match before a carriage return. Some builds of git lack -P.
+  for (const args of [
+    ["-P", "-e", `(*ANYCRLF)${pattern}`],
+    ["-E", "-e", pattern],
+  ]) {
     try {
-      return await run([syntax]);
+      return await run(...args);
     } catch (error) {
       if (!(error instanceof GitError)) throw error;
       if (/match failed/.test(error.stderr)) return { matches: [], stopped: "time" };
       if (!/USE_LIBPCRE/.test(error.stderr)) break;
     }
   }
-  return { ...(await run(["-F"])), literal: true };
+  return { ...(await run("-F", "-e", pattern)), literal: true };
 }
 
-async function search(
-  store: ObjectStore,
-  commit: string,
-  { pattern, path }: GrepQuery,
-  syntax: readonly string[],
-  visible: (path: string) => boolean,
-): Promise<GrepResult> {
-  const signal = AbortSignal.timeout(TIME_LIMIT_MS);
-  const pathspec = path ? [`:(top)${path}`] : [];
-  const args = ["grep", "-n", "-z", "-I", ...syntax, "-e", pattern, commit, "--", ...pathspec];
+/** A file or folder of that very name wins over a glob. Git matches the globs, under the same time limit. */
+function pathspecs({ files }: SearchIndex, path: string): string[] {
+  const folder = `${path}/`;
+  for (const name of files.keys()) if (name === path || name.startsWith(folder)) return [`:(top,literal)${path}`];
+  // The first form finds `*.ts` at any depth, the second lets `**/` match no folder at all.
+  return expandBraces(path).flatMap((glob) => [`:(top)${glob}`, `:(top,glob)${glob}`]);
+}
+
+function expandBraces(glob: string): string[] {
+  const globs = [glob];
+  while (globs.length < MAX_ALTERNATIVES) {
+    const at = globs.findIndex((each) => /\{[^{}]*\}/.test(each));
+    const [, before, choices, after] = /^(.*?)\{([^{}]*)\}(.*)$/s.exec(globs[at] ?? "") ?? [];
+    if (choices === undefined) break;
+    globs.splice(at, 1, ...choices.split(",").map((choice) => before + choice.trim() + after));
+  }
+  return globs;
+}
+
+async function search({ options }: SearchIndex, args: readonly string[], timeLimitMs: number): Promise<GrepResult> {
+  const time = AbortSignal.timeout(timeLimitMs);
+  const signal = AbortSignal.any([time, ...(options.signal ? [options.signal] : [])]);
   const record = /([^\0]*)\0(\d+)\0([^\n]*)\n/y;
   const decoder = new StringDecoder();
   const matches: Match[] = [];
   let rest = "";
   try {
-    for await (const chunk of streamGit(args, { env: store.env, signal })) {
+    for await (const chunk of streamGit(["grep", "--cached", "-n", "-z", "-a", ...args], { ...options, signal })) {
       const text = decoder.write(chunk);
       rest += text;
       if (!text.includes("\n")) continue;
       let consumed = 0;
       for (let found = record.exec(rest); found; found = record.exec(rest)) {
         consumed = record.lastIndex;
-        const [, name = "", line, content = ""] = found;
-        const match = { path: name.slice(commit.length + 1), line: Number(line), text: content.slice(0, MAX_TEXT) };
-        if (visible(match.path) && matches.push(match) === MAX_MATCHES) return { matches, stopped: "count" };
+        const [, path = "", line, content = ""] = found;
+        matches.push({ path, line: Number(line), text: content.slice(0, MAX_TEXT) });
+        if (matches.length === MAX_MATCHES) return { matches, stopped: "count" };
       }
       rest = rest.slice(consumed);
     }
   } catch (error) {
-    if (signal.aborted) return { matches, stopped: "time" };
+    if (time.aborted) return { matches, stopped: "time" };
     if (!(error instanceof GitError && error.exitCode === 1)) throw error;
   }
   return { matches };
+}
+
+/** A line in a legacy encoding must read as `read_file` shows it, or a quote of it would not be found. */
+async function redecode(store: ObjectStore, { files }: SearchIndex, match: Match): Promise<Match> {
+  const entry = match.text.includes("\ufffd") ? files.get(match.path) : undefined;
+  const content = entry && (await store.read(entry));
+  const line = content?.kind === "text" ? content.lines[match.line - 1] : undefined;
+  return line === undefined ? match : { ...match, text: line.slice(0, MAX_TEXT) };
 }

@@ -16,7 +16,16 @@ export interface LocalRange {
 const DEFAULT_BRANCHES = ["origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk"];
 /** A hook that calls Crosscheck exports these for its own repository, which need not be the reviewed one. */
 const LOCATION = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX)$/;
-const NO_HOOKS = ["-c", `core.hooksPath=${devNull}`, "-c", "core.fsmonitor=false", "-c", "core.splitIndex=false"];
+const PATHSPEC_MODE = /^GIT_\w+_PATHSPECS$/;
+const READ_ONLY: Env = { GIT_NO_REPLACE_OBJECTS: "1", GIT_OPTIONAL_LOCKS: "0" };
+/** The user's clean filters still run: without them, git-crypt's plain text or LFS's whole files would be sent. */
+const SNAPSHOT_CONFIG = [
+  `core.hooksPath=${devNull}`,
+  "core.fsmonitor=false",
+  "core.splitIndex=false",
+  "core.safecrlf=false",
+  "i18n.commitEncoding=UTF-8",
+].flatMap((setting) => ["-c", setting]);
 const SNAPSHOT_IDENTITY: Env = Object.fromEntries(
   ["AUTHOR", "COMMITTER"].flatMap((role) => [
     [`GIT_${role}_NAME`, "Crosscheck"],
@@ -26,7 +35,7 @@ const SNAPSHOT_IDENTITY: Env = Object.fromEntries(
 );
 
 interface Layout {
-  bare: boolean;
+  workTree: boolean;
   shallow: boolean;
   objectFormat: string;
   objectsDir: string;
@@ -36,26 +45,28 @@ interface Layout {
 /** Opens a range of a repository on this machine. Without `head`, uncommitted work is part of it. */
 export async function openLocal(range: LocalRange): Promise<Source> {
   const cwd = path.resolve(range.repo ?? ".");
-  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !LOCATION.test(name)));
-  const repo = { cwd, env };
+  const inherited = Object.entries(process.env).filter(([name]) => !LOCATION.test(name) && !PATHSPEC_MODE.test(name));
+  const repo = { cwd, env: { ...Object.fromEntries(inherited), ...READ_ONLY } };
   const layout = await readLayout(repo);
+  // A clone made with --no-checkout has no index, and its files are not deleted.
+  const withWork = range.head === undefined && layout.workTree && existsSync(layout.indexFile);
   const [tip, trusted] = await Promise.all([
     resolve(range.head ?? "HEAD", "--head", repo),
     range.base === undefined ? defaultBranch(repo) : resolve(range.base, "--base", repo),
   ]);
-  const base = await askGit(["merge-base", trusted, tip], repo);
+  // During a merge the working tree already holds the other side, which is not this branch's change.
+  const merging = withWork ? await findCommit("MERGE_HEAD", repo) : undefined;
+  const base = await askGit(["merge-base", trusted, tip, ...(merging ? [merging] : [])], repo);
   if (!base) {
     const fix = layout.shallow ? "This clone is shallow: run `git fetch --unshallow`." : "Pass another --base.";
     throw new UsageError(`${range.base ?? "The default branch"} and ${range.head ?? "HEAD"} share no history. ${fix}`);
   }
 
+  await downloadMissingBlobs(tip, [base, trusted], layout, repo);
   const store = await ObjectStore.open(layout.objectsDir, layout.objectFormat);
   try {
-    const [text, work] = await Promise.all([
-      describeCommits(base, tip, repo),
-      range.head === undefined && !layout.bare ? snapshotWork(tip, layout, store, repo) : { head: tip },
-      downloadMissingBlobs([base, trusted, tip], layout, repo),
-    ]);
+    const text = await describeCommits(base, tip, repo);
+    const work = withWork ? await snapshotWork(tip, layout, store, repo) : { head: tip };
     return { store, base, trusted, ...text, ...work };
   } catch (error) {
     await store.close();
@@ -65,12 +76,12 @@ export async function openLocal(range: LocalRange): Promise<Source> {
 
 async function readLayout(repo: GitOptions & { cwd: string }): Promise<Layout> {
   if (!existsSync(repo.cwd)) throw new UsageError(`The folder ${repo.cwd} does not exist. Check --repo.`);
-  const questions = ["--is-bare-repository", "--is-shallow-repository", "--show-object-format"];
+  const questions = ["--is-inside-work-tree", "--is-shallow-repository", "--show-object-format"];
   const paths = ["--path-format=absolute", "--git-path", "objects", "--git-path", "index"];
   try {
     const answers = await git(["rev-parse", ...questions, ...paths], repo);
-    const [bare, shallow, objectFormat = "", objectsDir = "", indexFile = ""] = answers.split("\n");
-    return { bare: bare === "true", shallow: shallow === "true", objectFormat, objectsDir, indexFile };
+    const [workTree, shallow, objectFormat = "", objectsDir = "", indexFile = ""] = answers.split("\n");
+    return { workTree: workTree === "true", shallow: shallow === "true", objectFormat, objectsDir, indexFile };
   } catch (error) {
     const cause = error instanceof GitError ? error.stderr.trim() : "not a git repository";
     if (error instanceof UsageError) throw error;
@@ -120,10 +131,9 @@ async function snapshotWork(
 ): Promise<Pick<Source, "head" | "uncommitted" | "untracked">> {
   const index = path.join(store.scratchDir, "work-index");
   const env = { ...repo.env, ...SNAPSHOT_IDENTITY, GIT_INDEX_FILE: index, GIT_OBJECT_DIRECTORY: store.objectsDir };
-  const run = (...args: string[]): Promise<string> => git([...NO_HOOKS, ...args], { ...repo, env });
+  const run = (...args: string[]): Promise<string> => git([...SNAPSHOT_CONFIG, ...args], { ...repo, env });
   // The index's own time stamp tells git which entries it must not trust.
-  if (existsSync(layout.indexFile)) await cp(layout.indexFile, index, { preserveTimestamps: true });
-  else await run("read-tree", tip);
+  await cp(layout.indexFile, index, { preserveTimestamps: true });
 
   await run("add", "--update");
   const [tree, committedTree, others] = await Promise.all([
@@ -138,9 +148,22 @@ async function snapshotWork(
 }
 
 /** A partial clone fetches blobs on demand, but only through its own configuration, which the store lacks. */
-async function downloadMissingBlobs(commits: readonly string[], layout: Layout, repo: GitOptions): Promise<void> {
+async function downloadMissingBlobs(
+  tip: string,
+  others: readonly string[],
+  layout: Layout,
+  repo: GitOptions,
+): Promise<void> {
   const packs = await readdir(path.join(layout.objectsDir, "pack")).catch(() => []);
   if (!packs.some((name) => name.endsWith(".promisor"))) return;
+  const objects = await git(["rev-list", "--objects", "--no-walk", "--missing=print", tip, ...others], repo);
+  if (!/^\?/m.test(objects)) return;
   const emptyTree = (await git(["hash-object", "-t", "tree", "--stdin"], repo)).trim();
-  for (const commit of new Set(commits)) await git(["diff-tree", "-r", "--shortstat", emptyTree, commit], repo);
+  try {
+    // Counting lines makes git fetch every blob of a diff in one request.
+    for (const from of new Set([emptyTree, ...others])) await git(["diff-tree", "-r", "--shortstat", from, tip], repo);
+  } catch (error) {
+    if (!(error instanceof GitError)) throw error;
+    throw new UsageError("This partial clone lacks files that git could not download. Check that `git fetch` works.");
+  }
 }

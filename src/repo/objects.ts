@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
@@ -5,14 +6,21 @@ import pLimit from "p-limit";
 import { remember } from "../collections.js";
 import { LIMITS } from "../limits.js";
 import { CatFile } from "./cat-file.js";
-import { type Env, git, isolatedEnv, streamGit } from "./git.js";
+import { type Env, type GitOptions, git, isolatedEnv, streamGit } from "./git.js";
 import { decodeText, splitLines } from "./text.js";
 
 export const MODE = { symlink: "120000", submodule: "160000" } as const;
 
+const OPENING_BYTES = 2000;
+
 export interface Entry {
   mode: string;
   id: string;
+}
+
+/** Neither a symbolic link nor a submodule. */
+export function isFile({ mode }: Entry): boolean {
+  return mode !== MODE.symlink && mode !== MODE.submodule;
 }
 
 export type Tree = ReadonlyMap<string, Entry>;
@@ -20,7 +28,7 @@ export type Tree = ReadonlyMap<string, Entry>;
 /** A symbolic link is `text` that holds its target's name: links are never followed. */
 export type Content =
   | { kind: "text"; lines: readonly string[]; encoding: string; bytes: number }
-  | { kind: "binary" | "oversize" | "submodule"; bytes: number };
+  | { kind: "binary" | "oversize" | "submodule"; bytes: number; opening: string };
 
 /**
  * Read-only access to a repository's objects, through an empty bare repository that borrows them.
@@ -28,15 +36,21 @@ export type Content =
  */
 export class ObjectStore {
   readonly env: Env;
+  /** Runs git on this store, for no longer than it is open. */
+  readonly options: GitOptions;
   readonly objectsDir: string;
   readonly #trees = new Map<string, Promise<Tree>>();
   readonly #contents = new Map<string, Promise<Content>>();
   readonly #oneAtATime = pLimit(1);
+  readonly #closing = new AbortController();
+  #indexes = 0;
   #sizes?: CatFile;
   #blobs?: CatFile;
 
   private constructor(readonly scratchDir: string) {
+    setMaxListeners(0, this.#closing.signal);
     this.env = isolatedEnv(scratchDir);
+    this.options = { env: this.env, signal: this.#closing.signal };
     this.objectsDir = path.join(scratchDir, "objects");
   }
 
@@ -64,34 +78,63 @@ export class ObjectStore {
     });
   }
 
+  /** Writes a new index that holds just these files, and returns the options under which git uses it. */
+  async index(files: Iterable<readonly [string, Entry]>): Promise<GitOptions> {
+    const env = { ...this.env, GIT_INDEX_FILE: path.join(this.scratchDir, `index-${this.#indexes++}`) };
+    const input = [...files].map(([name, { mode, id }]) => `${mode} ${id}\t${name}\0`).join("");
+    // Nothing is checked out, so names that Windows or macOS would refuse are harmless.
+    const anyName = ["-c", "core.protectNTFS=false", "-c", "core.protectHFS=false"];
+    await git([...anyName, "update-index", "-z", "--index-info"], { ...this.options, env, input });
+    return { ...this.options, env };
+  }
+
   async size({ mode, id }: Entry): Promise<number> {
     if (mode === MODE.submodule) return 0;
+    this.#closing.signal.throwIfAborted();
     this.#sizes ??= new CatFile("--batch-check", this.env);
     return (await this.#sizes.ask(id)).size;
   }
 
-  read(entry: Entry): Promise<Content> {
+  /** The sizes of many files in one request. A file that git lacks counts as empty. */
+  async sizes(entries: readonly Entry[]): Promise<number[]> {
+    const input = entries.map(({ id }) => `${id}\n`).join("");
+    const output = await git(["cat-file", "--batch-check=%(objectsize)", "--buffer"], { ...this.options, input });
+    return output.split("\n", entries.length).map((size) => Number(size) || 0);
+  }
+
+  async read(entry: Entry): Promise<Content> {
+    // A submodule's id is whatever its author wrote, so it must not share the blobs' cache.
+    if (entry.mode === MODE.submodule) return { kind: "submodule", bytes: 0, opening: "" };
     return remember(this.#contents, entry.id, async (): Promise<Content> => {
-      if (entry.mode === MODE.submodule) return { kind: "submodule", bytes: 0 };
-      this.#blobs ??= new CatFile("--batch", this.env);
       const bytes = await this.size(entry);
-      if (bytes > LIMITS.fileBytes) return { kind: (await this.#startsBinary(entry)) ? "binary" : "oversize", bytes };
-      const decoded = decodeText((await this.#blobs.ask(entry.id)).content);
-      if (!decoded) return { kind: "binary", bytes };
-      return { kind: "text", lines: splitLines(decoded.text), encoding: decoded.encoding, bytes };
+      const oversize = bytes > LIMITS.fileBytes;
+      const blob = await (oversize ? this.#start(entry) : this.#whole(entry));
+      const decoded = decodeText(blob);
+      if (decoded && !oversize) {
+        return { kind: "text", lines: splitLines(decoded.text), encoding: decoded.encoding, bytes };
+      }
+      return { kind: decoded ? "oversize" : "binary", bytes, opening: blob.toString("latin1", 0, OPENING_BYTES) };
     });
   }
 
-  /** Tells a large image from large source code without loading either. */
-  #startsBinary(entry: Entry): Promise<boolean> {
+  async #whole({ id }: Entry): Promise<Buffer> {
+    this.#closing.signal.throwIfAborted();
+    this.#blobs ??= new CatFile("--batch", this.env);
+    return (await this.#blobs.ask(id)).content;
+  }
+
+  /** Enough to tell a large image from large source code, without loading either. */
+  #start({ id }: Entry): Promise<Buffer> {
     return this.#oneAtATime(async () => {
-      for await (const start of streamGit(["cat-file", "blob", entry.id], { env: this.env })) return !decodeText(start);
-      return false;
+      const args = ["-c", `core.bigFileThreshold=${LIMITS.fileBytes}`, "cat-file", "blob", id];
+      for await (const start of streamGit(args, this.options)) return start;
+      return Buffer.alloc(0);
     });
   }
 
   async close(): Promise<void> {
+    this.#closing.abort();
     await Promise.all([this.#sizes?.close(), this.#blobs?.close()]);
-    await rm(this.scratchDir, { recursive: true, force: true });
+    await rm(this.scratchDir, { recursive: true, force: true, maxRetries: 3 });
   }
 }

@@ -3,12 +3,14 @@ import { groupBy } from "../collections.js";
 import type { Side } from "./diff.js";
 import type { Match } from "./grep.js";
 import type { Snapshot } from "./snapshot.js";
-import { functionsAround, rangeOf, withSyntax } from "./syntax.js";
+import { canParse, functionsAround, rangeOf, withSyntax } from "./syntax.js";
 
 const MAX_PARSED_FILES = 60;
+const MAX_USES_PER_LINE = 20;
 const NAME = /identifier$|^(name|constant|word|variable_name)$/;
 const DEFINITION =
-  /(_declaration|_definition|_item|_spec|_signature|declarator|_specifier)$|^(method|singleton_method|class|module)$/;
+  /(_declaration|_definition|_item|_spec|_signature|declarator|_specifier)$|^(method|singleton_method|class|module|local_function_statement|enum_variant|preproc_(function_)?def)$/;
+const ASSIGNMENT = /^(assignment|assignment_expression|variable_assignment|pair)$/;
 const IMPORT = /^(import|export)_specifier$|parameter/;
 const CALL = /call|invocation|^(new|object_creation)_expression$|^command$|^jsx_(opening|self_closing)_element$/;
 const ACCESS = /member|selector|attribute|field_expression|scoped|qualified|command_name/;
@@ -28,28 +30,33 @@ export async function findSymbol(
   side: Side,
   name: string,
   path?: string,
-): Promise<{ occurrences: Occurrence[]; stopped: boolean }> {
-  const { matches, stopped } = await snapshot.grep(side, { pattern: name, path, word: true });
+): Promise<{ occurrences: Occurrence[]; stopped: boolean; noFiles?: boolean }> {
+  const { matches, stopped, noFiles } = await snapshot.grep(side, { pattern: name, path, word: true });
   const occurrences: Occurrence[] = [];
   let parsed = 0;
   for (const [file, inFile] of groupBy(matches, (match) => match.path)) {
-    const content = parsed < MAX_PARSED_FILES ? await snapshot.read(side, file) : undefined;
+    const content = parsed < MAX_PARSED_FILES && canParse(file) ? await snapshot.read(side, file) : undefined;
     const classified =
       content?.kind === "text"
-        ? await withSyntax(file, content.lines, (root) => inFile.flatMap((match) => classify(root, match, name)))
+        ? await withSyntax(file, content.lines, (root) =>
+            inFile.flatMap((match) => classify(root, content.lines, match, name)),
+          )
         : undefined;
     if (classified) parsed++;
     occurrences.push(...(classified ?? inFile.map((match): Occurrence => ({ ...match, role: "text" }))));
   }
-  return { occurrences, stopped: stopped !== undefined };
+  return { occurrences, stopped: stopped !== undefined, noFiles };
 }
 
-function classify(root: Node, match: Match, name: string): Occurrence[] {
+function classify(root: Node, lines: readonly string[], match: Match, name: string): Occurrence[] {
   const row = match.line - 1;
+  const text = lines[row] ?? "";
   const nodes: Node[] = [];
-  for (let column = match.text.indexOf(name); column >= 0; column = match.text.indexOf(name, column + 1)) {
+  for (let column = text.indexOf(name); column >= 0; column = text.indexOf(name, column + 1)) {
     const node = root.descendantForPosition({ row, column }, { row, column: column + name.length });
-    if (node?.text === name && NAME.test(node.type)) nodes.push(node);
+    // In Ruby, `valid?` and `save!` are names.
+    if (node && NAME.test(node.type) && [name, `${name}?`, `${name}!`].includes(node.text)) nodes.push(node);
+    if (nodes.length === MAX_USES_PER_LINE) break;
   }
   const definition = nodes.map(definedBy).find((node) => node !== undefined);
   if (definition) return [{ ...match, role: "definition", endLine: rangeOf(definition).end }];
@@ -64,9 +71,21 @@ function definedBy(node: Node): Node | undefined {
   const fills = (field: string): boolean => parent.childForFieldName(field)?.id === node.id;
   // C++ names a method out of line as `Class::method`.
   if (parent.type === "qualified_identifier") return fills("name") ? definedBy(parent) : undefined;
-  if (parent.type === "assignment") return fills("left") && functionsAround(node).length === 0 ? parent : undefined;
-  if (!DEFINITION.test(parent.type) || !(fills("name") || fills("declarator"))) return undefined;
-  return parent.type === "function_declarator" ? (parent.parent ?? parent) : parent;
+  // `exports.total = () => {}` defines `total`.
+  if (parent.type === "member_expression") return fills("property") ? assignedBy(parent, true) : undefined;
+  if (ASSIGNMENT.test(parent.type)) return assignedBy(node, parent.type === "pair" || functionsAround(node).length > 0);
+  if (!DEFINITION.test(parent.type) || !["name", "declarator", "property"].some(fills)) return undefined;
+  // `struct cart *items` only uses the type.
+  if (parent.type.endsWith("_specifier")) return parent.childForFieldName("body") ? parent : undefined;
+  let whole = parent;
+  while (/^(function|pointer|reference)_declarator$/.test(whole.type) && whole.parent) whole = whole.parent;
+  return IMPORT.test(whole.type) ? undefined : whole;
+}
+
+function assignedBy(target: Node, onlyFunctions: boolean): Node | undefined {
+  const { parent } = target;
+  if (!parent || !ASSIGNMENT.test(parent.type) || parent.firstNamedChild?.id !== target.id) return undefined;
+  return !onlyFunctions || /function/.test(parent.lastNamedChild?.type ?? "") ? parent : undefined;
 }
 
 function isCalled(node: Node): boolean {
@@ -78,7 +97,11 @@ function isCalled(node: Node): boolean {
 }
 
 function nameOf(fn: Node): string | undefined {
-  const declarator = fn.childForFieldName("declarator")?.childForFieldName("declarator");
-  const variable = fn.parent?.type === "variable_declarator" ? fn.parent.childForFieldName("name") : undefined;
-  return (fn.childForFieldName("name") ?? declarator ?? variable)?.text;
+  // C wraps the name in one declarator for the parameters and one for each `*`.
+  let declarator = fn.childForFieldName("declarator");
+  while (declarator?.childForFieldName("declarator")) declarator = declarator.childForFieldName("declarator");
+  const holder = /^(variable_declarator|pair|assignment_expression)$/.test(fn.parent?.type ?? "")
+    ? fn.parent
+    : undefined;
+  return (fn.childForFieldName("name") ?? declarator ?? holder?.firstNamedChild)?.text.slice(0, 100);
 }

@@ -1,5 +1,6 @@
 import { createRequire } from "node:module";
 import path from "node:path";
+import { setImmediate } from "node:timers/promises";
 import type { Language, Node } from "web-tree-sitter";
 import { remember } from "../collections.js";
 
@@ -24,7 +25,7 @@ const GRAMMARS = new Map<string, string>(
   Object.entries(EXTENSIONS).flatMap(([grammar, list]) => list.split(" ").map((ext) => [`.${ext}`, grammar] as const)),
 );
 const FUNCTION =
-  /^((generator_)?function_(declaration|definition|item|expression)|(singleton_)?method(_declaration|_definition)?|constructor_declaration|arrow_function|func_literal)$/;
+  /^((generator_)?function_(declaration|definition|item|expression)|(singleton_)?method(_declaration|_definition)?|constructor_declaration|local_function_statement|arrow_function|func_literal)$/;
 
 let runtime: Promise<typeof import("web-tree-sitter")> | undefined;
 const languages = new Map<string, Promise<Language>>();
@@ -34,13 +35,21 @@ export interface LineRange {
   end: number;
 }
 
+function grammarOf(file: string): string | undefined {
+  return GRAMMARS.get(path.posix.extname(file).toLowerCase());
+}
+
+export function canParse(file: string): boolean {
+  return grammarOf(file) !== undefined;
+}
+
 /** Parses a file and hands its root to `use`. Undefined when the language is unknown or the file too costly. */
 export async function withSyntax<T>(
   file: string,
   lines: readonly string[],
   use: (root: Node) => T,
 ): Promise<T | undefined> {
-  const grammar = GRAMMARS.get(path.posix.extname(file).toLowerCase());
+  const grammar = grammarOf(file);
   const source = grammar && lines.join("\n");
   if (!grammar || !source || source.length > MAX_CHARS) return undefined;
 
@@ -51,6 +60,8 @@ export async function withSyntax<T>(
   const { Language, Parser } = await runtime;
   const wasm = createRequire(import.meta.url).resolve(`@vscode/tree-sitter-wasm/wasm/tree-sitter-${grammar}.wasm`);
   const language = await remember(languages, grammar, () => Language.load(wasm));
+  // Parsing blocks, so replies and timers get a turn between files.
+  await setImmediate();
   const parser = new Parser().setLanguage(language);
   const deadline = performance.now() + PARSE_LIMIT_MS;
   const tree = parser.parse(source, null, { progressCallback: () => performance.now() > deadline });

@@ -6,13 +6,22 @@ function extensions(list: string): RegExp {
 
 export const SOURCE = extensions(
   "[cm]?[jt]sx? vue svelte astro py pyi rb php go rs java kts? scala groovy gradle swift mm? cs fs vb c cc cpp cxx h hh " +
-    "hpp dart lua pl pm r exs? erl hs ml clj zig nim sol sh bash zsh ps1 psm1 bat cmd sql tf html? css scss",
+    "hpp dart lua pl pm r exs? erl hs ml clj zig nim sol sh bash zsh ps1 psm1 bat cmd sql tf html? css scss " +
+    "mk cmake proto graphql erb jsp aspx? cshtml vbs",
 );
 
-export const DATA = extensions("csv tsv jsonl ndjson geojson har svg (js|css|ts)\\.map");
+export const CONFIGURATION = extensions("ya?ml toml ini cfg conf properties");
+
+/** Build files, which run or choose code whatever their extension says. */
+export const MANIFEST =
+  /(^|\/)((docker|container|make|jenkins|gem|rake|vagrant|proc)file(\.\w+)?|(package|composer|deno)\.json|(pom|build|web|AndroidManifest)\.xml|(CMakeLists|requirements[\w.-]*)\.txt)$/i;
+
+export const DATA = extensions("csv tsv jsonl ndjson geojson har svg pdf (js|css|ts)\\.map");
 
 /** Reviewed when small, since they are often configuration. */
-export const DATA_WHEN_LARGE = extensions("json xml txt log snap ipynb po");
+export const DATA_WHEN_LARGE = extensions("json xml txt log snap po");
+
+export const NOTEBOOK = extensions("ipynb");
 
 export const PROSE = extensions("md mdx rst adoc txt");
 

@@ -1,7 +1,7 @@
 import type { Snapshot } from "../repo/snapshot.js";
 
 export function normalisePath(path: string): string {
-  return path
+  return unquote(path.trim())
     .trim()
     .replace(/^(\.?\/)+|^\.$/, "")
     .replace(/\/+$/, "");
@@ -9,8 +9,13 @@ export function normalisePath(path: string): string {
 
 /** The file that a model means, on either side, forgiving the ways in which models decorate a path. */
 export async function resolvePath(snapshot: Snapshot, written: string): Promise<string | undefined> {
-  const plain = normalisePath(unquote(written));
-  const spellings = [written, plain, plain.replaceAll("\\", "/").replace(/^[ab]\/|:\d+(-\d+)?$/g, "")];
+  const plain = normalisePath(written);
+  const spellings = [
+    written,
+    unquote(written),
+    plain,
+    plain.replaceAll("\\", "/").replace(/^[ab]\/|:\d+(-\d+)?$/g, ""),
+  ];
   for (const path of spellings.flatMap((each) => [each, each.normalize("NFC"), each.normalize("NFD")])) {
     if (snapshot.changed(path) || (await snapshot.entry("head", path))) return path;
   }

@@ -2,9 +2,20 @@ import { sum } from "../collections.js";
 import { formatBytes, LIMITS } from "../limits.js";
 import type { Attributes } from "../repo/attributes.js";
 import type { ChangedFile } from "../repo/diff.js";
-import { type Content, MODE, type ObjectStore } from "../repo/objects.js";
+import { type Content, isFile, type ObjectStore } from "../repo/objects.js";
 import type { Snapshot } from "../repo/snapshot.js";
-import { DATA, DATA_WHEN_LARGE, LOCK, MINIFIABLE, MINIFIED, SOURCE, VENDORED } from "./file-kinds.js";
+import {
+  CONFIGURATION,
+  DATA,
+  DATA_WHEN_LARGE,
+  LOCK,
+  MANIFEST,
+  MINIFIABLE,
+  MINIFIED,
+  NOTEBOOK,
+  SOURCE,
+  VENDORED,
+} from "./file-kinds.js";
 import type { Skipped } from "./report.js";
 
 const LARGE_DATA_BYTES = 256 * 1024;
@@ -34,7 +45,7 @@ const missed = (reason: string): Skip => ({ reason, incomplete: true });
 
 /** Decides which changed files the panel sees, and gives a reason for each of the others. */
 export async function chooseScope(snapshot: Snapshot, store: ObjectStore, rules: ScopeRules): Promise<Scope> {
-  const skips = new Map(snapshot.files.map((file) => [file, skipPath(file.path, rules)]));
+  const skips = new Map(snapshot.files.map((file) => [file, skipPath(file.path, rules) ?? skipUnchanged(file)]));
   const candidates = snapshot.files.filter((file) => !skips.get(file));
   const overLimit = await checkLimits(candidates, store);
   await Promise.all(
@@ -43,7 +54,7 @@ export async function chooseScope(snapshot: Snapshot, store: ObjectStore, rules:
   return {
     files: candidates.filter((file) => !skips.get(file)),
     skipped: [
-      ...snapshot.hiddenFiles.map(({ path }) => ({ path, ...exempt("hidden by never_send") })),
+      ...snapshot.hiddenFiles.map((file) => ({ path: file.path, ...skipHidden(file) })),
       ...[...skips].flatMap(([{ path }, skip]) => (skip ? [{ path, ...skip }] : [])),
     ],
   };
@@ -60,6 +71,18 @@ export function splitRename(file: ChangedFile, rules: ScopeRules): ChangedFile[]
     { path: basePath, basePath, base },
     { path, basePath: path, head },
   ];
+}
+
+/** Both names of a moved file are hidden, so moving one must not hide an edit from the verdict as well. */
+function skipHidden({ path, basePath, base, head }: ChangedFile): Skip {
+  const movedAndEdited = path !== basePath && base?.id !== head?.id;
+  return movedAndEdited ? missed("hidden by never_send, but moved and edited") : exempt("hidden by never_send");
+}
+
+function skipUnchanged({ path, basePath, base, head }: ChangedFile): Skip | undefined {
+  if (!base || !head || base.id !== head.id) return undefined;
+  if (base.mode !== head.mode && !(isFile(base) && isFile(head))) return undefined;
+  return exempt(path === basePath ? "only its mode changed" : "renamed only");
 }
 
 function skipPath(path: string, rules: ScopeRules): Skip | undefined {
@@ -80,7 +103,7 @@ async function checkLimits(files: readonly ChangedFile[], store: ObjectStore): P
     return missed(`the change is over the limit of ${LIMITS.changedFiles.toLocaleString("en")} files`);
   }
   const entries = files.flatMap(({ base, head }) => [base ?? [], head ?? []].flat());
-  const sizes = await Promise.all(entries.map((entry) => store.size(entry)));
+  const sizes = await store.sizes(entries);
   if (sum(sizes.filter((size) => size <= LIMITS.fileBytes)) <= LIMITS.changeBytes) return undefined;
   return missed(`the changed files are over the limit of ${formatBytes(LIMITS.changeBytes)} together`);
 }
@@ -89,40 +112,51 @@ async function skipByContent(file: ChangedFile, store: ObjectStore, rules: Scope
   const [base, head] = await Promise.all([file.base, file.head].map((entry) => entry && store.read(entry)));
   const content = head ?? base;
   if (!content) return undefined;
-  if (isUnchanged(file)) return exempt(file.path === file.basePath ? "only its mode changed" : "renamed only");
-  if (content.kind === "submodule") return exempt("submodule");
+  const wasText = base?.kind === "text" && base.bytes > 0 && !isLfsPointer(base.lines);
+  if (content.kind === "submodule") return wasText ? missed("replaced by a submodule") : exempt("submodule");
   if (content.bytes + (base?.bytes ?? 0) === 0) return exempt("empty file");
-  if (content.bytes > LARGE_DATA_BYTES && DATA_WHEN_LARGE.test(file.path)) return exempt("data file");
-  if (content.kind !== "text") return skipUnreadable(file, content);
-  if (isLfsPointer(content.lines)) return (SOURCE.test(file.path) ? missed : exempt)("stored in Git LFS");
+  if (content.bytes > LARGE_DATA_BYTES && isDataWhenLarge(file.path)) return exempt("data file");
+  if (content.kind === "binary") {
+    const source = wasText || isSource(file.path) || content.opening.startsWith("#!");
+    return source ? missed("source file with binary content") : exempt("binary file");
+  }
+  if (content.kind === "text" && isLfsPointer(content.lines)) {
+    return (isSource(file.path) ? missed : exempt)("stored in Git LFS");
+  }
 
-  const attributes = rules.attributes.get(file.path) ?? {};
-  if (attributes["linguist-generated"] === false) return undefined;
-  // Only a header that was there before counts, and only while the file still has it.
-  if (hasGeneratedHeader(base) && hasGeneratedHeader(content)) return exempt("generated, by its header");
+  const { "linguist-generated": generated, "linguist-vendored": vendored } = rules.attributes.get(file.path) ?? {};
+  // Only a header that was there before counts, under that name, and only while the file still has it.
+  const hadHeader = generated !== false && file.path === file.basePath && hasGeneratedHeader(base);
+  if (hadHeader && hasGeneratedHeader(content)) return exempt("generated, by its header");
+  if (content.kind !== "text") return missed(`over the limit of ${formatBytes(LIMITS.fileBytes)} for one file`);
+  if (generated === false) return undefined;
   const fix = "list it under `ignore` if that is intended";
-  if (VENDORED.test(file.path) && attributes["linguist-vendored"] !== false) return missed(`looks vendored; ${fix}`);
+  if (VENDORED.test(file.path) && vendored !== false) return missed(`looks vendored; ${fix}`);
   if (looksMinified(file.path, content.lines, content.bytes)) return missed(`looks minified; ${fix}`);
+  if (NOTEBOOK.test(file.path) && content.bytes > LARGE_DATA_BYTES) return missed("large notebook; clear its outputs");
   return undefined;
 }
 
-function isUnchanged({ base, head }: ChangedFile): boolean {
-  return base?.id === head?.id && (base?.mode === MODE.symlink) === (head?.mode === MODE.symlink);
+function isSource(path: string): boolean {
+  return SOURCE.test(path) || CONFIGURATION.test(path) || MANIFEST.test(path);
 }
 
-function skipUnreadable(file: ChangedFile, content: Content): Skip {
-  if (content.kind === "oversize") return missed(`over the limit of ${formatBytes(LIMITS.fileBytes)} for one file`);
-  return SOURCE.test(file.path) ? missed("source file with binary content") : exempt("binary file");
+function isDataWhenLarge(path: string): boolean {
+  return DATA_WHEN_LARGE.test(path) && !MANIFEST.test(path);
 }
 
 function isLfsPointer(lines: readonly string[]): boolean {
-  return /^version https:\/\/git-lfs\.github\.com\/spec\/v1\noid sha256:\w{64}\nsize \d+$/.test(lines.join("\n"));
+  return (
+    lines.length === 3 &&
+    /^version https:\/\/git-lfs\.github\.com\/spec\/v1\noid sha256:\w{64}\nsize \d+$/.test(lines.join("\n"))
+  );
 }
 
 function hasGeneratedHeader(content: Content | undefined): boolean {
   const isHeader = (line: string): boolean =>
     /^\s*(\/[/*]|[#*;]|--|<!--)/.test(line) && GENERATED_HEADER.test(line.slice(0, 300));
-  return content?.kind === "text" && content.lines.slice(0, 10).some(isHeader);
+  const lines = content?.kind === "text" ? content.lines : (content?.opening.split("\n") ?? []);
+  return lines.slice(0, 10).some(isHeader);
 }
 
 function looksMinified(path: string, lines: readonly string[], bytes: number): boolean {
