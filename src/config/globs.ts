@@ -8,17 +8,25 @@ export type PathFilter = (path: string) => boolean;
  */
 export function matchGlobs(globs: readonly string[], { ignoreCase = false } = {}): PathFilter {
   // Without the `s` flag a line break in a file's name would slip past every glob.
-  const options = { dot: true, nonegate: true, flags: ignoreCase ? "is" : "s" };
+  const options = { dot: true, nonegate: true, posix: true, flags: ignoreCase ? "is" : "s" };
   const rules = globs.map((glob) => {
-    const body = glob.replace(/^!/, "").replace(/\\(?![[\](){}?!])/g, "/");
+    const body = glob
+      .normalize()
+      .replace(/^!/, "")
+      .replace(/\\(?![[\](){}?!])/g, "/");
     const anchored = /\/./.test(body);
     const pattern = (anchored ? "" : "**/") + body.replace(/^\.?\/|\/$/g, "");
-    const matches = picomatch([pattern, `${pattern}/**`], options);
     // Folders such as `(admin)` and `[id]` are common in web projects, and people write them unescaped.
-    const literal = picomatch([escapeGroups(pattern), `${escapeGroups(pattern)}/**`], options);
-    return { selects: !glob.startsWith("!"), matches: (path: string) => matches(path) || literal(path) };
+    const readings = [escapeParentheses(pattern), escapeGroups(pattern)].flatMap((each) => [each, `${each}/**`]);
+    return { selects: !glob.startsWith("!"), matches: picomatch(readings, options) };
   });
-  return (path) => rules.findLast((rule) => rule.matches(path))?.selects ?? false;
+  // macOS spells an accented letter with two code points, where editors write one.
+  return (path) => rules.findLast((rule) => rule.matches(path.normalize()))?.selects ?? false;
+}
+
+/** Picomatch would read `(admin)` as a group, and match `admin`. `@(a|b)` and its kin keep their meaning. */
+function escapeParentheses(pattern: string): string {
+  return pattern.replace(/(?<![\\@+*?!])\(([^()]*)\)/g, "\\($1\\)");
 }
 
 function escapeGroups(pattern: string): string {

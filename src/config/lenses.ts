@@ -1,20 +1,19 @@
 import path from "node:path";
-import { z } from "zod";
 import { listAssets, readAsset } from "../assets.js";
 import { PolicyError } from "../errors.js";
 import type { Lens } from "../review/plan.js";
 import { capitalise } from "../words.js";
-import { parseYaml, text } from "./yaml.js";
+import { parseYaml, section, text } from "./yaml.js";
 
 export const CUSTOM_LENS_FOLDER = ".github/crosscheck/lenses";
 
 /** Other keys are left to other tools, which often share such files. */
-const frontMatter = z.object(
+const frontMatter = section(
   {
     title: text.refine((title) => title.length <= 40, "must be at most 40 characters.").optional(),
-    emoji: text.refine((emoji) => /^[^\w\s<>&@#]{1,12}$/u.test(emoji), "must be one emoji.").optional(),
+    emoji: text.refine((emoji) => /^[^\w\s<>&@#]{1,12}$/u.test(emoji), "must be one emoji, such as 🔒.").optional(),
   },
-  "must start with front matter of `key: value` lines.",
+  { otherKeys: "ignore" },
 );
 
 export function lensName(nameOrPath: string): string {
@@ -30,16 +29,17 @@ export function builtInLens(name: string): Lens {
   return parseLens(`lenses/${name}.md`, readAsset(`lenses/${name}.md`));
 }
 
-export function parseLens(file: string, content: string): Lens {
+export function parseLens(file: string, saved: string): Lens {
+  const content = saved.replace(/\r\n?/g, "\n");
   const complain = (problem: string): Error => new PolicyError(`${file}: ${problem}`);
   const name = lensName(file);
   // The name travels in an HTTP header.
   if (!/^[a-z0-9][a-z0-9.-]*$/.test(name)) throw complain("name the file with ASCII letters, digits and dashes only.");
 
-  const opening = /^---[ \t]*\n/.test(content);
-  const header = /^(---[ \t]*\n(?:.*\n)*?)---[ \t]*(?:\n|$)/.exec(content);
+  const opening = /^\s*---[^\S\n]*\n/.test(content);
+  const header = /^(\s*---[^\S\n]*\n(?:[^\n]*\n)*?)---[^\S\n]*(?:\n|$)/.exec(content);
   if (opening && !header) throw complain("the front matter is not closed. End it with a line of `---`.");
-  const { title, emoji } = parseYaml(header?.[1] ?? "", frontMatter, complain);
+  const { title, emoji } = parseYaml(header?.[1]?.replace(/.*---.*/, "") ?? "", frontMatter, complain);
   const instructions = content.slice(header?.[0].length ?? 0).trim();
   if (!instructions) throw complain("holds no instructions. Say what to look for, below the front matter.");
 

@@ -1,5 +1,5 @@
 import path from "node:path";
-import { unique } from "../collections.js";
+import { groupBy, unique } from "../collections.js";
 import { PolicyError } from "../errors.js";
 import { formatBytes, LIMITS } from "../limits.js";
 import { MODE, type ObjectStore, type Tree } from "../repo/objects.js";
@@ -10,6 +10,8 @@ import type { PolicyFile } from "./policy.js";
 
 const POLICY_FILE = /^\.github\/crosscheck\.ya?ml$/i;
 const GUIDANCE_FILE = /^(?:(.*\/)?(?:agents|claude|review)\.md|\.github\/copilot-instructions\.md)$/is;
+/** In lower case and below the top, this is a page about reviews or a prompt, not guidance. */
+const PAGE_ABOUT_REVIEWS = /\/review\.md$/;
 
 /** The files that steer a review, read from a commit that the pull request's author does not control. */
 export class TrustedFiles {
@@ -53,6 +55,9 @@ export class TrustedFiles {
       const lower = file.toLowerCase();
       return path.posix.dirname(lower) === CUSTOM_LENS_FOLDER && lower.endsWith(".md") && !lower.endsWith("/readme.md");
     });
+    for (const [first, second] of groupBy(files, lensName).values()) {
+      if (second) throw new PolicyError(`${first} and ${second} name the same lens. Keep one.`);
+    }
     return new Map(files.map((file) => [lensName(file), file]));
   }
 
@@ -61,15 +66,21 @@ export class TrustedFiles {
     const found: Guidance[] = [];
     const unreadable: string[] = [];
     const folderOf = (file: string): string => GUIDANCE_FILE.exec(file)?.[1] ?? "";
-    const files = this.#find((file) => GUIDANCE_FILE.test(file) && !hides(file));
+    const isGuidance: PathFilter = (file) => GUIDANCE_FILE.test(file) && !PAGE_ABOUT_REVIEWS.test(file);
+    const files = this.#find((file) => isGuidance(file) && !hides(file));
+    const seen = new Set<string>();
     for (const source of files.sort((a, b) => folderOf(a).length - folderOf(b).length)) {
-      const appliesTo: PathFilter = (file) => file.startsWith(folderOf(source));
+      const folder = folderOf(source);
+      const appliesTo: PathFilter = (file) => file.startsWith(folder);
       const entry = this.#tree.get(source);
-      // A link is usually CLAUDE.md pointing at AGENTS.md, which is read under its own name.
-      if (!entry || entry.mode === MODE.symlink || !changed.some(appliesTo)) continue;
+      // Projects often keep one text under each tool's name.
+      if (!entry || !changed.some(appliesTo) || seen.has(folder + entry.id)) continue;
+      seen.add(folder + entry.id);
       const content = await this.#store.read(entry);
-      if (content.kind === "text") found.push({ source, text: content.lines.join("\n"), appliesTo });
-      else unreadable.push(source);
+      const text = content.kind === "text" ? content.lines.join("\n") : undefined;
+      if (text !== undefined && entry.mode !== MODE.symlink) found.push({ source, text, appliesTo });
+      // A link is usually CLAUDE.md pointing at AGENTS.md, which is read under its own name.
+      else if (text === undefined || !files.includes(path.posix.join(source, "..", text))) unreadable.push(source);
     }
     return { found, unreadable };
   }

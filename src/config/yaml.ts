@@ -1,4 +1,4 @@
-import { type Document, isNode, LineCounter, parseDocument } from "yaml";
+import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
 import { z } from "zod";
 import { messageOf } from "../errors.js";
 
@@ -8,8 +8,10 @@ export type Complain = (problem: string) => Error;
 /** Parses a YAML file against a schema. Each problem names its line, its key and what is expected. */
 export function parseYaml<T>(text: string, schema: z.ZodType<T>, complain: Complain): T {
   const lines = new LineCounter();
-  // Editors on some systems leave lone carriage returns, no-break spaces or curly quotes, which YAML reads as text.
-  const typed = text.replace(/\r\n?/g, "\n").replace(/^[ \u00a0]*-?\u00a0+/gm, (run) => run.replaceAll("\u00a0", " "));
+  // Editors and web pages leave lone carriage returns and no-break spaces, which YAML reads as text.
+  const typed = text
+    .replace(/\r\n?/g, "\n")
+    .replace(/^[ \u00a0]*(-|(-[ \u00a0]+)?[\w-]+:)?\u00a0+/gm, (run) => run.replaceAll("\u00a0", " "));
   const document = parseDocument(typed, { lineCounter: lines, prettyErrors: false, logLevel: "error" });
   const syntax = document.errors[0] ?? document.warnings[0];
   if (syntax) {
@@ -17,19 +19,46 @@ export function parseYaml<T>(text: string, schema: z.ZodType<T>, complain: Compl
     throw complain(`line ${line}: ${describeSyntax(syntax.code, syntax.message, typed.split("\n")[line - 1] ?? "")}`);
   }
 
+  visit(document, {
+    Alias(_, node) {
+      if (node.resolve(document)) return;
+      throw complain(`line ${lines.linePos(node.range?.[0] ?? 0).line}: is not valid YAML. ${QUOTE_GLOBS}`);
+    },
+    Scalar(_, node) {
+      if (node.type !== "PLAIN" || !node.range) return;
+      const written = typed.slice(node.range[0], node.range[1]);
+      // YAML would join these lines with spaces, and so make one value of a list that lacks its dashes.
+      if (written.includes("\n")) node.value = written.replace(/\s*\n\s*/g, "\n");
+      // YAML would read five, where much of the world means five thousand.
+      if (THOUSANDS.test(written)) node.value = written;
+    },
+  });
+
   const result = schema.safeParse(toData(document, complain) ?? {});
   if (result.success) return result.data;
   const problems = result.error.issues.slice(0, 5).map(({ path, message }) => {
-    const node = document.getIn(path, true);
-    const line = isNode(node) && node.range ? `line ${lines.linePos(node.range[0]).line}: ` : "";
+    const start = startOf(document.contents, path);
+    const line = start === undefined ? "" : `line ${lines.linePos(start).line}: `;
     return path.length > 0 ? `${line}\`${z.core.toDotPath(path)}\` ${message}` : `the file ${message}`;
   });
   throw complain(problems.join("\n"));
 }
 
+/** Where the last key or item of `path` that the file has begins, however its keys are spelled. */
+function startOf(node: unknown, [step, ...rest]: readonly PropertyKey[]): number | undefined {
+  if (step === undefined) return undefined;
+  const matches = (key: unknown): boolean => isScalar(key) && fold(String(key.value)) === fold(String(step));
+  const pair = isMap(node) ? node.items.find(({ key }) => matches(key)) : undefined;
+  const item = isSeq(node) ? node.items[Number(step)] : undefined;
+  const place = pair?.key ?? item;
+  return startOf(pair?.value ?? item, rest) ?? (isNode(place) ? place.range?.[0] : undefined);
+}
+
+const THOUSANDS = /^[1-9]\d{0,2}\.000$/;
 const QUOTE_GLOBS = 'Put a value that starts with * or ! in quotes, as in "*.md".';
 
 function describeSyntax(code: string, message: string, line: string): string {
+  if (line.startsWith("```")) return "is a Markdown code fence. Remove it, and the one at the end.";
   if (code === "TAB_AS_INDENT") return "is indented with a tab. YAML needs spaces.";
   if (code === "DUPLICATE_KEY") return `repeats the key \`${line.split(":")[0]?.trim()}\`. Keep one.`;
   if (code === "MULTIPLE_DOCS") return "starts a second YAML document. Remove the `---`.";
@@ -42,7 +71,7 @@ function toData(document: Document, complain: Complain): unknown {
   try {
     return document.toJS();
   } catch (error) {
-    throw complain(`${messageOf(error)}. ${QUOTE_GLOBS}`);
+    throw complain(`${messageOf(error)}. Write the values out.`);
   }
 }
 
@@ -51,20 +80,24 @@ function fold(name: string): string {
 }
 
 /** A mapping with a fixed set of keys, in any letter case, with `-` or `_`. An empty value means the default. */
-export function section<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<z.ZodObject<Shape>>> {
+export function section<Shape extends z.ZodRawShape>(
+  shape: Shape,
+  { otherKeys = "refuse" }: { otherKeys?: "refuse" | "ignore" } = {},
+): z.ZodType<z.output<z.ZodObject<Shape>>> {
   const known = Object.keys(shape);
   const canonical = (input: unknown, context: z.RefinementCtx): unknown => {
     if (typeof input !== "object" || input === null || Array.isArray(input)) return input;
     const result: Record<string, unknown> = {};
     for (const [key, value] of Object.entries(input)) {
       const name = known.find((candidate) => fold(candidate) === fold(key));
+      if (!name && otherKeys === "ignore") continue;
       const problem = name ? "is given twice. Keep one." : `is not a known key. Use one of: ${known.join(", ")}.`;
       if (!name || name in result) context.addIssue({ code: "custom", path: [key], message: problem });
       else result[name] = value ?? undefined;
     }
     return result;
   };
-  return z.preprocess(canonical, z.object(shape, "must hold `key: value` lines."));
+  return z.preprocess(canonical, z.object(shape, "must hold `key: value` lines, with a space after each colon."));
 }
 
 export function oneOf<const Values extends readonly [string, ...string[]]>(values: Values): z.ZodType<Values[number]> {
@@ -78,22 +111,44 @@ export function splitList(text: string): string[] {
   return (text.match(/(?:\{[^}\n]*\}|[^,\n])+/g) ?? []).map((item) => item.trim()).filter(Boolean);
 }
 
+/** What is wrong with a value that is really several, or still has its list's dash. */
+function listProblem(value: string, alone: boolean): string | undefined {
+  if (alone && value.startsWith("-")) return "has a dash inside a value. Start each item on its own line, with `- `.";
+  if (value.includes("\n")) return "runs over several lines. Start each with `- `, all at the same indentation.";
+  // A name may hold a space or a comma; paths that follow one another hold more.
+  const several = alone ? /;|\s/.test(value) && /[;*/.]/.test(value) : /[,;]\s/.test(value.replace(/\{.*\}/, ""));
+  const fix = alone ? 'Write a list, as in ["a", "b c"].' : "Give each its own line, or write ? for a real comma.";
+  return several ? `seems to hold several values in one. ${fix}` : undefined;
+}
+
 /** A list, or what people write for one: a single value, or values between commas. */
 export function listOf<T>(item: z.ZodType<T>): z.ZodType<T[]> {
-  const asList = (input: unknown): unknown[] => (typeof input === "string" ? splitList(input) : [input].flat());
+  const asList = (input: unknown, context: z.RefinementCtx): unknown[] => {
+    const alone = typeof input === "string";
+    const values: unknown[] = alone ? splitList(input) : [input].flat();
+    for (const [index, value] of values.entries()) {
+      const message = typeof value === "string" ? listProblem(value.trim(), alone) : undefined;
+      if (message) context.addIssue({ code: "custom", path: alone ? [] : [index], message });
+      if (message && alone) break;
+    }
+    return values;
+  };
   return z.preprocess(asList, z.array(item));
 }
 
 export const text: z.ZodType<string> = z.preprocess(
   (input) => (typeof input === "number" ? String(input) : input),
-  z.string("must be text.").trim().min(1, "must not be empty."),
+  z
+    .string({ error: ({ input }) => (input == null ? "needs a value." : "must be text. Put it in quotes.") })
+    .trim()
+    .min(1, "must not be empty."),
 );
 
 export function number(least: number, kind: "whole" | "any" = "any"): z.ZodType<number> {
   const message = `must be a ${kind === "whole" ? "whole " : ""}number, ${least} or more, with no unit or separator.`;
   const base = z.number(message).min(least, message);
   const fromText = (input: unknown): unknown =>
-    typeof input === "string" && /^\s*\d+(\.\d+)?\s*$/.test(input) ? Number(input) : input;
+    typeof input === "string" && /^\s*\d+(\.\d+)?\s*$/.test(input) && !THOUSANDS.test(input) ? Number(input) : input;
   return z.preprocess(fromText, kind === "whole" ? base.int(message) : base);
 }
 

@@ -1,0 +1,39 @@
+import { describe, expect, it } from "vitest";
+import { matchGlobs } from "../../src/config/globs.js";
+
+describe("globs", () => {
+  it.each([
+    [["*.md"], ["a.md", "docs/.hidden/a.md", "two\nlines.md"], ["a.mdx", "a.MD"]],
+    [["dist"], ["dist", "web/dist/a.js"], ["distant/a.js"]],
+    [["dist/"], ["dist/a.js", "web/dist/a.js"], ["dist.js"]],
+    [
+      ["/dist", "./out"],
+      ["dist/a.js", "out/a.js"],
+      ["web/dist/a.js", "web/out/a.js"],
+    ],
+    [["src/*.ts"], ["src/a.ts"], ["src/deep/a.ts", "web/src/a.ts"]],
+    [["src\\gen\\**"], ["src/gen/a/b.ts"], ["src/a.ts"]],
+    [
+      ["**/*.{js,ts}", "!keep/**", "keep/old.js"],
+      ["a.ts", "keep/old.js"],
+      ["keep/a.js", "a.css"],
+    ],
+    [["app/(admin)/**"], ["app/(admin)/page.tsx"], ["app/admin/page.tsx"]],
+    [["app/[id]/**"], ["app/[id]/page.tsx"], ["app/other/page.tsx"]],
+    [["*.@(pem|key)"], ["a.pem", "a.key"], ["a.pub"]],
+    [["v[!0-9].txt"], ["va.txt"], ["v1.txt"]],
+    [
+      ["c++/**", "$env", "My Files"],
+      ["c++/a.cc", "$env/a", "My Files/a"],
+      ["c/a.cc", "env/a"],
+    ],
+    [["cl\u00e9s"], ["cle\u0301s/a", "cl\u00e9s/a"], ["cles/a"]],
+    [[], [], ["a"]],
+  ])("%j select their paths and no others", (globs, selected, others) => {
+    expect([...selected, ...others].filter(matchGlobs(globs))).toEqual(selected);
+  });
+
+  it("can ignore letter case", () => {
+    expect(matchGlobs([".env"], { ignoreCase: true })("api/.ENV")).toBe(true);
+  });
+});
