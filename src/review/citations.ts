@@ -1,11 +1,15 @@
+import { unique } from "../collections.js";
 import type { Side } from "../repo/diff.js";
 import type { Snapshot } from "../repo/snapshot.js";
 import { resolvePath } from "./paths.js";
-import { findQuote, type Span } from "./quotes.js";
+import { byNearness, findQuote, type Span, unfence } from "./quotes.js";
 import type { Citation } from "./report.js";
 
-const LINE_NUMBER = /^\s*L?\d+(?:\s*[:|→]|\s|$)/;
-const MARKER = /^\s*([+-])/;
+/** Takes one space with it, so that a diff marker after the number lands in the first column. */
+const LINE_NUMBER = /^\s*L?\d+(?:\s*[:|→] ?|\s|$)/;
+/** The first column is tried first: further in, a sign may be code, as in a YAML list. */
+const MARKERS = [/^([+-])/, /^\s*([+-])/];
+const DIFF_NOTE = /^(?:@@ |\\ No newline)/;
 
 /** A place as a model gave it. */
 export interface Cited {
@@ -19,9 +23,12 @@ export interface Located {
   citation: Citation;
   /** The cited lines, if the quote covers them from end to end. */
   wholeLines?: readonly string[];
+  /** Every line of the file, on the citation's side. */
+  fileLines: readonly string[];
 }
 
-type Finder = (side: Side, quote: string) => Span | undefined;
+type Match = Span & { side: Side };
+type Finder = (side: Side, rows: readonly string[]) => Match | undefined;
 
 /**
  * Looks a quote up at head, else at base. A finding may cite the base side only where the change deletes a line,
@@ -42,52 +49,63 @@ export async function locate(
     file && snapshot.diff(file),
   ]);
   const lines = { head: head?.kind === "text" ? head.lines : [], base: base?.kind === "text" ? base.lines : [] };
-  const touchesDeleted = (line: number, endLine: number): boolean =>
+  const touchesDeleted = ({ line, endLine }: Span): boolean =>
     diff?.edits.some(
       ({ baseStart, baseCount }) => baseCount > 0 && line < baseStart + baseCount && endLine >= baseStart,
     ) ?? false;
-  const find: Finder = (side, quote) =>
-    findQuote(lines[side], quote, cited.line, side === "base" && use === "finding" ? touchesDeleted : undefined);
+  const finder =
+    (allowed: (span: Span) => boolean): Finder =>
+    (side, rows) => {
+      const anywhere = side === "head" || use === "evidence";
+      const fits = (span: Span): boolean => allowed(span) && (anywhere || touchesDeleted(span));
+      const span = findQuote(lines[side], rows.join("\n"), cited.line, fits);
+      return span && { ...span, side };
+    };
+  const inLine = finder(() => true);
+  // Numbers and markers stand before a line. Dropping them elsewhere would let `500: "Gone"` pass for `410: "Gone"`.
+  const fromLineStart = finder((span) => span.startsLine);
 
-  const found = search(cited, find);
+  const [found] = [...asWritten(cited, inLine), ...undecorated(cited, fromLineStart)].sort(byNearness(cited.line));
   if (!found) return undefined;
-  const { side, line, endLine, quote, wholeLines } = found;
+  const { side, line, endLine, quote } = found;
   const renamed = side === "base" && file && file.basePath !== path;
   return {
     citation: { path, ...(renamed && { basePath: file.basePath }), side, line, endLine, quote },
-    wholeLines: wholeLines ? lines[side].slice(line - 1, endLine) : undefined,
+    wholeLines: found.startsLine && found.endsLine ? lines[side].slice(line - 1, endLine) : undefined,
+    fileLines: lines[side],
   };
 }
 
-/** Tries the quote as written first, since code can itself start with a number or a sign. */
-function search(cited: Cited, find: Finder): (Span & { side: Side }) | undefined {
-  const on = (side: Side, rows: readonly string[]): (Span & { side: Side }) | undefined => {
-    const span = find(side, rows.join("\n"));
-    return span && { ...span, side };
-  };
-  const either = (rows: readonly string[], first: Side): (Span & { side: Side }) | undefined =>
-    on(first, rows) ?? on(first === "head" ? "base" : "head", rows);
+function onEitherSide(find: Finder, rows: readonly string[], first: Side = "head"): Match | undefined {
+  return find(first, rows) ?? find(first === "head" ? "base" : "head", rows);
+}
 
-  const written = cited.quote.split("\n");
-  const unfenced = cited.quote.replace(/^\s*```\w*\n|\n```\s*$/g, "").replace(/^`([^`]+)`$/, "$1");
-  const bare = unfenced.split("\n").filter((row) => !row.startsWith("@@ "));
-  const readings = [written, bare, bare.map((row) => row.replace(LINE_NUMBER, ""))];
-  for (const rows of readings) {
-    const found = either(rows, cited.side ?? "head");
-    if (found) return found;
-  }
-  for (const rows of readings.slice(1)) {
-    const has = (marker: string): boolean => rows.some((row) => MARKER.exec(row)?.[1] === marker);
-    const without = (marker: string): string[] =>
-      rows.filter((row) => MARKER.exec(row)?.[1] !== marker).map((row) => row.replace(MARKER, ""));
-    if (has("+") && has("-")) {
-      // A quoted hunk makes two claims, and both must be true.
-      const [after, before] = [on("head", without("-")), on("base", without("+"))];
-      if (after && before) return cited.side === "base" ? before : after;
-    } else {
-      const found = either(without(""), has("-") ? "base" : (cited.side ?? "head"));
-      if (found) return found;
-    }
-  }
-  return undefined;
+/** Code can itself start with a number, a sign or a backtick. */
+function asWritten({ quote, side }: Cited, find: Finder): Match[] {
+  const readings = unique([quote, unfence(quote), quote.trim().replace(/^`([^`]+)`$/, "$1")]);
+  return readings.flatMap((reading) => onEitherSide(find, [reading], side) ?? []);
+}
+
+/** Reads the quote as copied from a numbered listing, a diff, or a numbered diff. */
+function undecorated({ quote, side }: Cited, find: Finder): Match[] {
+  const rows = unfence(quote)
+    .split(/\r?\n/)
+    .filter((row) => row.trim() && !DIFF_NOTE.test(row));
+  const numbered = rows.every((row) => LINE_NUMBER.test(row));
+  const readings = numbered ? [rows, rows.map((row) => row.replace(LINE_NUMBER, ""))] : [rows];
+  return readings
+    .flatMap((each) => [onEitherSide(find, each, side), ...MARKERS.map((marker) => asDiff(each, marker, find, side))])
+    .filter((match) => match !== undefined);
+}
+
+function asDiff(rows: readonly string[], marker: RegExp, find: Finder, side?: Side): Match | undefined {
+  const signs = rows.map((row) => marker.exec(row)?.[1]);
+  const without = (sign: string): string[] =>
+    rows.filter((_, at) => signs[at] !== sign).map((row) => row.replace(marker, ""));
+  const [adds, deletes] = [signs.includes("+"), signs.includes("-")];
+  if (!deletes) return adds ? onEitherSide(find, without("-"), side) : undefined;
+  if (!adds) return onEitherSide(find, without("+"), "base");
+  // A quoted hunk makes two claims, and both must be true.
+  const [after, before] = [find("head", without("-")), find("base", without("+"))];
+  return after && before && (side === "base" ? before : after);
 }

@@ -1,6 +1,8 @@
 /** Finding a model's quote in a file's lines. */
 
 const WORD = /[\p{L}\p{N}_$]/u;
+/** Scripts that are written without spaces have no word edges to respect. */
+const INSIDE_WORD = /^[\w$\p{Lu}\p{Ll}]{2}$/u;
 const MIN_FRAGMENT_CHARS = 4;
 
 export interface Span {
@@ -8,19 +10,28 @@ export interface Span {
   endLine: number;
   /** The file's own text, from the first matched character to the last. */
   quote: string;
-  wholeLines: boolean;
+  /** Nothing but white space comes before it on its first line. */
+  startsLine: boolean;
+  endsLine: boolean;
 }
 
-interface Squeezed {
+interface Index {
   text: string;
-  /** Where each line starts in `text`. */
-  starts: number[];
+  squeezed: string;
+  /** For each character of `squeezed`: where it is in `text`, and on which line. */
+  offsets: Uint32Array;
+  lineNumbers: Uint32Array;
 }
 
-const squeezedFiles = new WeakMap<readonly string[], Squeezed>();
+const indexes = new WeakMap<readonly string[], Index>();
 
 export function squeeze(text: string): string {
   return text.replace(/\s+/g, "");
+}
+
+/** The text inside a code fence, if one wraps all of it. */
+export function unfence(text: string): string {
+  return /^```[^`\n]*\n([\s\S]*)\n[ \t]*```$/.exec(text.trim())?.[1] ?? text;
 }
 
 /** The occurrence of `quote` that is nearest to `near`, whatever its white space. */
@@ -28,62 +39,60 @@ export function findQuote(
   lines: readonly string[],
   quote: string,
   near: number,
-  allowed: (line: number, endLine: number) => boolean = () => true,
+  allowed: (span: Span) => boolean = () => true,
 ): Span | undefined {
   const needle = squeeze(quote);
   // A lone brace is in every file, and so shows nothing.
   if (!WORD.test(needle)) return undefined;
-  const file = squeezeFile(lines);
-  const places: { at: number; line: number; endLine: number; distance: number }[] = [];
-  for (let at = file.text.indexOf(needle); at >= 0; at = file.text.indexOf(needle, at + 1)) {
-    const [line, endLine] = [lineAt(file, at), lineAt(file, at + needle.length - 1)];
-    if (allowed(line, endLine)) places.push({ at, line, endLine, distance: Math.max(line - near, near - endLine, 0) });
+  const file = indexOf(lines);
+  const compare = byNearness(near);
+  let best: Span | undefined;
+  for (let at = file.squeezed.indexOf(needle); at >= 0; at = file.squeezed.indexOf(needle, at + 1)) {
+    const span = spanAt(file, at, at + needle.length - 1);
+    if (!span || (needle.length < MIN_FRAGMENT_CHARS && partialEnds(span) > 0)) continue;
+    if ((!best || compare(span, best) < 0) && allowed(span)) best = span;
   }
-
-  for (const { at, line, endLine } of places.sort((a, b) => a.distance - b.distance).slice(0, 200)) {
-    const text = lines.slice(line - 1, endLine).join("\n");
-    const skipped = at - (file.starts[line - 1] ?? 0);
-    const [from, to] = [indexOfVisible(text, skipped), indexOfVisible(text, skipped + needle.length - 1) + 1];
-    const wholeLines = !text.slice(0, from).trim() && !text.slice(to).trim();
-    if (splitsWord(text, from) || splitsWord(text, to) || (!wholeLines && needle.length < MIN_FRAGMENT_CHARS)) continue;
-    return { line, endLine, quote: text.slice(from, to), wholeLines };
-  }
-  return undefined;
+  return best;
 }
 
-function squeezeFile(lines: readonly string[]): Squeezed {
-  const known = squeezedFiles.get(lines);
+/** Puts first the span that is nearest to a line; then the one that starts nearest; then whole lines. */
+export function byNearness(near: number): (a: Span, b: Span) => number {
+  const distance = ({ line, endLine }: Span): number => Math.max(line - near, near - endLine, 0);
+  return (a, b) =>
+    distance(a) - distance(b) || Math.abs(a.line - near) - Math.abs(b.line - near) || partialEnds(a) - partialEnds(b);
+}
+
+function partialEnds({ startsLine, endsLine }: Span): number {
+  return Number(!startsLine) + Number(!endsLine);
+}
+
+/** Undefined if the span would cut a word, as `limit = 1` does in `limit = 10`. */
+function spanAt({ text, offsets, lineNumbers }: Index, first: number, last: number): Span | undefined {
+  const [from, to] = [offsets[first] ?? 0, (offsets[last] ?? 0) + 1];
+  if ([from, to].some((at) => at > 0 && INSIDE_WORD.test(text.slice(at - 1, at + 1)))) return undefined;
+  const [line, endLine] = [lineNumbers[first] ?? 0, lineNumbers[last] ?? 0];
+  return {
+    line,
+    endLine,
+    quote: text.slice(from, to),
+    startsLine: lineNumbers[first - 1] !== line,
+    endsLine: lineNumbers[last + 1] !== endLine,
+  };
+}
+
+function indexOf(lines: readonly string[]): Index {
+  const known = indexes.get(lines);
   if (known) return known;
-  const file: Squeezed = { text: "", starts: [] };
-  for (const line of lines) {
-    file.starts.push(file.text.length);
-    file.text += squeeze(line);
+  const text = lines.join("\n");
+  const squeezed = squeeze(text);
+  const [offsets, lineNumbers] = [new Uint32Array(squeezed.length), new Uint32Array(squeezed.length)];
+  for (let [at, count, line] = [0, 0, 1]; count < squeezed.length; at++) {
+    if (text[at] === "\n") line++;
+    if (text[at] !== squeezed[count]) continue;
+    offsets[count] = at;
+    lineNumbers[count++] = line;
   }
-  squeezedFiles.set(lines, file);
-  return file;
-}
-
-function lineAt({ starts }: Squeezed, offset: number): number {
-  let [low, high] = [0, starts.length];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if ((starts[middle] ?? 0) <= offset) low = middle + 1;
-    else high = middle;
-  }
-  return low;
-}
-
-/** The index of the character that has `count` other visible characters before it. */
-function indexOfVisible(text: string, count: number): number {
-  let left = count;
-  for (const run of text.matchAll(/\S+/g)) {
-    if (left < run[0].length) return run.index + left;
-    left -= run[0].length;
-  }
-  return text.length;
-}
-
-function splitsWord(text: string, at: number): boolean {
-  // Scripts that are written without spaces have no word edges to respect.
-  return /^\w\w$/.test(text.slice(Math.max(0, at - 1), at + 1));
+  const index = { text, squeezed, offsets, lineNumbers };
+  indexes.set(lines, index);
+  return index;
 }
