@@ -5,41 +5,31 @@ import type { Plan } from "./plan.js";
 import type { Finding } from "./report.js";
 
 /** A finding before its audit. Its `suggestion` is not approved yet. */
-export interface Candidate extends Omit<Finding, "id" | "status" | "state" | "preExisting"> {
+export interface Candidate extends Omit<Finding, "id" | "status" | "state" | "preExisting" | "firstSeen"> {
   /** The lens of the claim whose words it has. */
   lens?: string;
 }
 
 /** Merges the claims about one defect, across models and lenses. The order of `claims` makes no difference. */
 export function mergeClaims(claims: readonly Claim[], plan: Pick<Plan, "panel" | "lenses">): Candidate[] {
-  const key = (claim: Claim): string =>
-    JSON.stringify([
-      claim.path,
-      claim.line,
-      claim.title,
-      claim.body,
-      claim.quote,
-      claim.suggestion,
-      claim.seat,
-      claim.lens,
-    ]);
   const remarks = claims
-    .toSorted((a, b) => compareText(key(a), key(b)))
+    .toSorted((a, b) => compareText(tieBreaker(a), tieBreaker(b)))
     .map((claim) => ({
       claim,
       text: `${claim.title}\n${claim.body}`,
       place: claim,
       reply: claim.seat ? `${claim.seat} ${claim.lens}` : "sweep",
     }));
+  // Files never merge with each other, so comparing within each saves time and changes nothing.
   return [...groupBy(remarks, ({ claim }) => claim.path).values()]
     .flatMap((inFile) => cluster(inFile))
-    .flatMap(
-      (group) =>
-        merge(
-          group.map(({ claim }) => claim),
-          plan,
-        ) ?? [],
-    );
+    .map((group) => group.map(({ claim }) => claim))
+    .flatMap((group) => merge(group, plan) ?? []);
+}
+
+/** Orders the files, and the claims that `cluster` cannot tell apart. */
+function tieBreaker({ path, title, severity, quote, suggestion, lens, model }: Claim): string {
+  return JSON.stringify([path, title, severity, quote, suggestion, lens, model]);
 }
 
 /** `claims` starts with the most typical, which speaks for the rest unless another is more severe. */

@@ -1,0 +1,57 @@
+import { unique } from "../collections.js";
+import { plural } from "../words.js";
+import type { Labelled } from "./consensus-input.js";
+import { f1, neighboursMerged, precisionByVotes, type Share, sameIssue, scorePanels } from "./consensus-scores.js";
+
+const MOST_VOTES = 6;
+const PANEL_SIZES = [3, 5];
+
+/** Every score that the labels allow, as plain text. */
+export function describeScores(groups: readonly (readonly Labelled[])[]): string {
+  const findings = groups.flat();
+  const count = (key: "pr" | "reviewer"): number => unique(findings.map((finding) => finding[key])).length;
+  const pairs = sameIssue(groups);
+  const neighbours = neighboursMerged(groups);
+  const sections = [
+    `${plural(findings.length, "finding")} by ${plural(count("reviewer"), "reviewer")} on ${plural(count("pr"), "pull request")}, in ${plural(groups.length, "group")}`,
+    [
+      pairs.precision.total + pairs.recall.total > 0
+        ? `Same-issue F1: ${f1(pairs).toFixed(3)}; precision ${share(pairs.precision)}, recall ${share(pairs.recall)}`
+        : 'Same-issue F1: not measured (no two findings share a known issue in "goldens")',
+      neighbours.total > 0
+        ? `Neighbours merged: ${share(neighbours)}`
+        : 'Neighbours merged: not measured (no two findings are neighbours by "path" and "line")',
+    ].join("\n"),
+    ...(findings.some(({ goldens }) => goldens?.length) ? [votesTable(groups), panelsTable(findings)] : []),
+  ];
+  return sections.filter(Boolean).join("\n\n");
+}
+
+function votesTable(groups: readonly (readonly Labelled[])[]): string {
+  const rows = precisionByVotes(groups, MOST_VOTES).map((row) => [
+    row.votes === MOST_VOTES ? `${MOST_VOTES}+` : String(row.votes),
+    share(row),
+  ]);
+  return table("Precision by votes", ["Votes", "Groups that match a known issue"], rows);
+}
+
+function panelsTable(findings: readonly Labelled[]): string {
+  const rows = PANEL_SIZES.flatMap((size) => scorePanels(findings, size) ?? []).map((score) => [
+    String(score.size),
+    String(score.panels),
+    ...[score.bestMember, score.anyVote, score.twoVotes, f1(score.sameIssue)].map((value) => value.toFixed(3)),
+  ]);
+  const heads = ["Reviewers", "Panels", "Best member", "Any vote", "Two votes", "Same-issue F1"];
+  return rows.length > 0 ? table("F1 of panels against the known issues", heads, rows) : "";
+}
+
+function share({ hits, total }: Share): string {
+  const percent = total > 0 ? `${((100 * hits) / total).toFixed(1)}%` : "n/a";
+  return `${percent} (${hits} of ${total})`;
+}
+
+function table(title: string, heads: readonly string[], rows: readonly (readonly string[])[]): string {
+  const line = (cells: readonly string[]): string =>
+    cells.map((cell, at) => cell.padEnd(heads[at]?.length ?? 0)).join("  ");
+  return [title, ...[heads, ...rows].map((cells) => line(cells).trimEnd())].join("\n");
+}

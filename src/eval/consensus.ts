@@ -1,0 +1,32 @@
+/** `npm run eval:consensus`: scores the product's merging on labelled findings. See docs/consensus.md. */
+
+import { readFile } from "node:fs/promises";
+import path from "node:path";
+import { messageOf, UsageError } from "../errors.js";
+import { parseFindings } from "./consensus-input.js";
+import { describeScores } from "./consensus-report.js";
+import { groupFindings } from "./consensus-scores.js";
+
+const USAGE = `Usage: npm run -s eval:consensus -- FILE [--groups]
+FILE is JSON Lines of {id, pr, reviewer, text}, with optional path, line, end_line and goldens.`;
+
+async function evaluate(args: readonly string[]): Promise<string> {
+  if (args.includes("--help")) return USAGE;
+  const [file, ...rest] = args.filter((arg) => arg !== "--groups");
+  if (file === undefined || file.startsWith("--") || rest.length > 0) throw new UsageError(USAGE);
+  // npm runs scripts from the package's folder, and keeps the caller's in INIT_CWD.
+  const text = await readFile(path.resolve(process.env.INIT_CWD ?? "", file), "utf8").catch((error: unknown) => {
+    throw new UsageError(`Cannot read ${file}: ${messageOf(error)}`);
+  });
+  const groups = groupFindings(parseFindings(text, file));
+  if (args.includes("--groups")) return JSON.stringify(groups.map((group) => group.map(({ id }) => id)));
+  return describeScores(groups);
+}
+
+try {
+  console.log(await evaluate(process.argv.slice(2)));
+} catch (error) {
+  if (!(error instanceof UsageError)) throw error;
+  console.error(error.message);
+  process.exitCode = 2;
+}
