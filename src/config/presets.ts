@@ -11,6 +11,8 @@ export interface Preset {
   outputField?: "max_tokens" | "max_completion_tokens";
   /** Drops the start of a prompt that is too long, without saying so. */
   truncatesSilently?: boolean;
+  /** What an operator should hear before choosing this provider. */
+  warning?: string;
 }
 
 export const PRESETS: Readonly<Record<string, Preset>> = {
@@ -21,7 +23,13 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
     cacheHint: "key",
     outputField: "max_completion_tokens",
   },
-  anthropic: { url: "https://api.anthropic.com/v1", keyVariable: "ANTHROPIC_API_KEY", priceList: "anthropic" },
+  anthropic: {
+    url: "https://api.anthropic.com/v1",
+    keyVariable: "ANTHROPIC_API_KEY",
+    priceList: "anthropic",
+    warning:
+      "Anthropic's compatible endpoint does not cache prompts, so every call pays the full input price. The same models cache through openrouter.",
+  },
   gemini: {
     url: "https://generativelanguage.googleapis.com/v1beta/openai",
     keyVariable: "GEMINI_API_KEY",

@@ -1,18 +1,24 @@
 import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import pLimit, { type LimitFunction } from "p-limit";
 import type { FailureKind } from "../review/failures.js";
 import type { Clock } from "./clock.js";
 import { ModelError } from "./errors.js";
+import { inSlot } from "./slot.js";
 
 /** The failures that may mean that a model is down, and how many tries a request gets for each. */
 const TRIES: Partial<Record<FailureKind, number>> = { rate_limit: 4, server: 4, connection: 4, stalled: 2, timeout: 1 };
 /** One gateway may serve the whole panel, so nothing less stops a provider. */
 const STOPS_PROVIDER: readonly FailureKind[] = ["auth", "billing", "connection"];
+/** llama.cpp's slots share one context by default, and it fails every open request when together they outgrow it. */
+const CROWDED = /context size has been exceeded/i;
 const FIRST_BACKOFF_MS = 500;
 
 /** Shared by the models of one provider. */
-export interface ProviderHealth {
+export class ProviderHealth {
   stopped?: ModelError;
+  /** Narrows to one at a time when requests crowd each other out. */
+  readonly requests: LimitFunction = pLimit(Number.POSITIVE_INFINITY);
 }
 
 export interface Caller {
@@ -45,6 +51,10 @@ export class Health {
     this.#provider = provider;
   }
 
+  get #stopped(): ModelError | undefined {
+    return this.#provider.stopped ?? this.#outage.givenUp;
+  }
+
   /** The model has sent a token. */
   alive(): void {
     this.#hasSpoken = true;
@@ -57,13 +67,16 @@ export class Health {
     let [failures, replies, due] = [0, this.#replies, 0];
     try {
       for (;;) {
-        await this.#waitUntil(due, caller.signal);
         try {
-          const reply = await send();
+          const reply = await inSlot(this.#provider.requests, caller.signal, async () => {
+            await this.#waitUntil(due, caller.signal);
+            return send();
+          });
           this.#replies++;
           return reply;
         } catch (error) {
-          if (!(error instanceof ModelError)) throw error;
+          if (!(error instanceof ModelError) || this.#stopped) throw error;
+          if (CROWDED.test(error.message)) this.#provider.requests.concurrency = 1;
           // While other requests get through, a rate limit is only a queue.
           failures = error.kind === "rate_limit" && this.#replies > replies ? 1 : failures + 1;
           replies = this.#replies;
@@ -109,8 +122,7 @@ export class Health {
   async #waitUntil(due: number, signal: AbortSignal): Promise<void> {
     // The pause can grow during the sleep.
     for (let reached = performance.now(); ; ) {
-      const stopped = this.#provider.stopped ?? this.#outage.givenUp;
-      if (stopped) throw stopped;
+      if (this.#stopped) throw this.#stopped;
       const until = Math.max(due, this.#pausedUntil);
       if (until <= reached) return;
       await sleep(Math.max(0, Math.ceil(until - performance.now())), undefined, { signal });

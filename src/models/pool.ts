@@ -10,8 +10,9 @@ import { describeModel } from "./catalogue.js";
 import { Client } from "./client.js";
 import { Clock, type Line, type Watch } from "./clock.js";
 import { initialDialect } from "./dialect.js";
-import { Health, type ProviderHealth } from "./health.js";
+import { Health, ProviderHealth } from "./health.js";
 import type { Dialect } from "./protocol.js";
+import { inSlot } from "./slot.js";
 import { converse, type Ending } from "./tool-loop.js";
 import { WarmUps } from "./warm-up.js";
 
@@ -46,7 +47,7 @@ export class ModelPool {
         line: new Set<Watch>(),
       }));
       const { health, dialect } = remember(learned, settings.id, () => ({
-        health: new Health(remember(providers, provider.name, () => ({}))),
+        health: new Health(remember(providers, provider.name, () => new ProviderHealth())),
         dialect: initialDialect(settings),
       }));
       if (lens) lenses.add(lens);
@@ -80,18 +81,4 @@ export class ModelPool {
       });
     };
   }
-}
-
-/** An abort takes queued work out of the queue at once. Work that has begun ends itself, and so reports its usage. */
-function inSlot<T>(limit: LimitFunction, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
-  signal.throwIfAborted();
-  return new Promise((resolve, reject) => {
-    const leave = (): void => reject(signal.reason);
-    signal.addEventListener("abort", leave, { once: true });
-    limit(() => {
-      signal.removeEventListener("abort", leave);
-      signal.throwIfAborted();
-      return work();
-    }).then(resolve, reject);
-  });
 }

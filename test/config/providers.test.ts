@@ -19,6 +19,10 @@ describe("a preset", () => {
     expect(() => resolveProvider(name, {}, {})).toThrow(`Set ${variable}.`);
   });
 
+  it("for Anthropic carries a warning about cost", () => {
+    expect(at("https://a.example/v1", "anthropic").preset?.warning).toContain("does not cache");
+  });
+
   it("for local Ollama needs nothing, and does not get the cloud's key", () => {
     expect(resolveProvider("ollama", { OLLAMA_API_KEY: "dummy" }, {})).toMatchObject({
       url: "http://localhost:11434/v1",

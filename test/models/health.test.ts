@@ -1,8 +1,8 @@
 import "./short-waits.js";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { startModel } from "../support/fixtures.js";
-import { hang, httpError, type ModelCall } from "../support/model.js";
-import { busy, connect, connectTo, ending, inOrder, LENSES, READ_CART, refuse } from "./harness.js";
+import { hang, httpError, type ModelCall, raw } from "../support/model.js";
+import { busy, CLEAN, chunk, connect, connectTo, emit, ending, inOrder, LENSES, READ_CART, refuse } from "./harness.js";
 import { waits } from "./short-waits.js";
 
 const triesOf = (calls: ModelCall[], { lens }: ModelCall) => calls.filter((call) => call.lens === lens).length;
@@ -108,6 +108,27 @@ it("outlasts a rate limit for as long as other requests get through", async () =
   });
 
   expect(ending(await ask({ lens: "security" }))).toBe("done");
+});
+
+it("sends one request at a time once llama.cpp's slots have outgrown their shared context", async () => {
+  // As sent by build 9222, to every open request.
+  const crowded = httpError(500, {
+    error: { code: 500, message: "Context size has been exceeded.", type: "server_error" },
+  });
+  const atOnce: number[] = [];
+  const { ask, calls } = await connect(async ({ response }) => {
+    if (calls.length <= 3) return vi.waitUntil(() => calls.length >= 3 && crowded, { timeout: 30_000 });
+    emit(response, chunk({ content: CLEAN }));
+    // Gives the other lenses time to join, if they may.
+    await new Promise((resolve) => setTimeout(resolve, 50));
+    atOnce.push(calls.slice(3).filter((call) => !call.response.writableEnded).length);
+    emit(response, chunk({}, "stop"));
+    return raw(() => response.end());
+  });
+  const outcomes = await Promise.all(LENSES.map((lens) => ask({ lens, prefix: lens })));
+
+  expect(outcomes.map(ending)).toEqual(["done", "done", "done"]);
+  expect(atOnce).toEqual([1, 1, 1]);
 });
 
 describe("a provider", () => {
