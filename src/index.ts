@@ -39,7 +39,5 @@ export interface ReviewOptions {
 export async function review(options: ReviewOptions = {}): Promise<Report> {
   const { env = process.env, signal = new AbortController().signal } = options;
   const reviewer = new Reviewer(loadSettings(env, options.config));
-  return withTarget(options, { env, signal, dataDir: reviewer.settings.dataDir }, async ({ source, policy }) =>
-    reviewer.run(await reviewer.prepare(source, policy), { signal }),
-  );
+  return withTarget(options, { reviewer, env, signal }, (opened) => reviewer.run(opened, { signal }));
 }

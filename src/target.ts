@@ -1,52 +1,63 @@
+import path from "node:path";
+import type { Prepared } from "./config/plan.js";
 import { type Policy, parsePolicy } from "./config/policy.js";
 import { TrustedFiles } from "./config/trusted.js";
 import { UsageError } from "./errors.js";
 import { type Forge, ForgeError, type PullRequest } from "./forge/forge.js";
+import { hashOf } from "./hash.js";
 import type { Env } from "./repo/git.js";
 import { type LocalRange, openLocal } from "./repo/local.js";
-import type { Source } from "./repo/source.js";
+import type { Reviewer } from "./reviewer.js";
 
 export interface Target extends LocalRange {
   /** A pull request's URL, in place of a local range. */
   pullRequest?: string;
 }
 
-export interface Opened {
-  source: Source;
+export interface Host {
+  forge: Forge;
+  pull: PullRequest;
+  mirrorDir: string;
+}
+
+export interface Opened extends Prepared {
   policy: Policy;
-  host?: { forge: Forge; pull: PullRequest };
+  host?: Host;
 }
 
 interface Access {
+  reviewer: Reviewer;
   env: Env;
-  dataDir: string;
   signal: AbortSignal;
 }
 
-/** Opens what the user named, for the length of `use`. */
+/** Opens what the user named and plans its review, for the length of `use`. */
 export async function withTarget<T>(target: Target, access: Access, use: (opened: Opened) => Promise<T>): Promise<T> {
   if (target.pullRequest !== undefined) return withPullRequest(target, access, use);
   const source = await openLocal(target);
   try {
-    const trusted = await TrustedFiles.open(source.store, source.trusted);
-    return await use({ source, policy: parsePolicy(await trusted.policyFile()) });
+    const policy = parsePolicy(await (await TrustedFiles.open(source.store, source.trusted)).policyFile());
+    return await use({ ...(await access.reviewer.prepare(source, policy)), policy });
   } finally {
     await source.store.close();
   }
 }
 
-export async function openPullRequest(
-  target: Target,
-  env: Env,
+export async function openHost(
+  { pullRequest = "", repo, base, head }: Target,
+  { env, reviewer }: Access,
   willPost: boolean,
-): Promise<{ forge: Forge; pull: PullRequest }> {
-  const { pullRequest = "", repo, base, head } = target;
+): Promise<Host> {
   if (repo ?? base ?? head)
     throw new UsageError("A pull request's URL cannot be combined with --repo, --base or --head.");
-  const { openWithToken } = await import("./forge/github/token.js");
-  const forge = openWithToken(pullRequest, env, willPost);
+  const forge = (await import("./forge/github/token.js")).openWithToken(pullRequest, env, willPost);
   try {
-    return { forge, pull: await forge.pull() };
+    const pull = await forge.pull();
+    return {
+      forge,
+      pull,
+      mirrorDir: path.join(reviewer.settings.dataDir, "cli-mirrors", `${hashOf(pull.cloneUrl)}.git`),
+    };
   } catch (error) {
     if (!(error instanceof ForgeError) || error.ambiguous) throw error;
     throw new UsageError(
@@ -56,12 +67,17 @@ export async function openPullRequest(
 }
 
 async function withPullRequest<T>(target: Target, access: Access, use: (opened: Opened) => Promise<T>): Promise<T> {
-  const host = await openPullRequest(target, access.env, false);
-  const { checkOut } = await import("./forge/source.js");
-  const checkout = await checkOut(host.forge, host.pull, access.dataDir, access.signal);
+  const host = await openHost(target, access, false);
+  const [{ checkOut }, { readPromises }] = await Promise.all([
+    import("./forge/source.js"),
+    import("./forge/promises.js"),
+  ]);
+  const checkout = await checkOut(host.forge, host.pull, host.mirrorDir, access.signal);
   try {
     const policy = parsePolicy(checkout.policyFile);
-    return await use({ source: await checkout.source(), policy, host });
+    const { snapshot, plan } = await access.reviewer.prepare(await checkout.source(), policy);
+    const promises = policy.intent ? await readPromises(host.forge, host.pull) : undefined;
+    return await use({ snapshot, plan: { ...plan, promises }, policy, host });
   } finally {
     await checkout.close();
   }

@@ -1,20 +1,29 @@
-import { groupBy } from "../collections.js";
+import { groupBy, unique } from "../collections.js";
 import type { Prepared } from "../config/plan.js";
+import type { Settings } from "../config/settings.js";
 import { oneLine } from "../render/literal.js";
 import { money, tokenCount } from "../render/wording.js";
 import { allocate } from "../review/allocation.js";
+import { EMPTY_STATE } from "../review/state.js";
 import { totalTokens } from "../review/usage.js";
 import { chooseWorkload } from "../review/workload.js";
-import { EMPTY_STATE } from "../review/state.js";
 import { plural } from "../words.js";
 import { type Format, toJson } from "./print.js";
 
 /** What a review would do and cost. No model is called. */
-export async function describeDryRun({ snapshot, plan }: Prepared, format: Format): Promise<string> {
+export async function describeDryRun(
+  { snapshot, plan }: Prepared,
+  format: Format,
+  { models }: Settings,
+): Promise<string> {
   const allocation = await allocate(snapshot, plan, await chooseWorkload(snapshot, plan, EMPTY_STATE));
   const { units, estimate, files } = allocation;
   const skipped = [...plan.skipped, ...allocation.skipped];
-  const notes = [...plan.notes, ...allocation.notes];
+  const notes = [
+    ...plan.notes,
+    ...allocation.notes,
+    ...unique(models.flatMap(({ provider }) => provider.preset?.warning ?? [])),
+  ];
   const conversations = [...groupBy(units, ({ model, lens }) => `${model.id} ${lens?.name}`).values()].map((alike) => ({
     model: alike[0]?.model.id,
     task: alike[0]?.lens ? "review" : "sweep",

@@ -1,5 +1,9 @@
 #!/usr/bin/env node
+import { setFlagsFromString } from "node:v8";
 import { runCli } from "./program.js";
+
+// On a machine with much memory, V8 lets garbage grow to four times the live heap before it collects.
+setFlagsFromString("--heap-growing-percent=50");
 
 const stop = new AbortController();
 // Once only: a second signal ends the process at once.

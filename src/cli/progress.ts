@@ -11,13 +11,12 @@ import { type Io, painterFor } from "./io.js";
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const MAX_DETAIL_CHARS = 300;
 
-export interface ProgressDisplay {
-  onEvent: EventSink;
-  stop(): void;
-}
-
 /** Shows each model and lens on standard error: redrawn in place on a terminal, a line each elsewhere. */
-export async function showProgress(io: Io, secrets: readonly string[]): Promise<ProgressDisplay> {
+export async function withProgress<T>(
+  io: Io,
+  secrets: readonly string[],
+  work: (onEvent: EventSink) => Promise<T>,
+): Promise<T> {
   const paint = painterFor(io.stderr, io.env);
   const live =
     io.stderr.isTTY && io.env.TERM !== "dumb" ? (await import("log-update")).createLogUpdate(io.stderr) : undefined;
@@ -27,21 +26,20 @@ export async function showProgress(io: Io, secrets: readonly string[]): Promise<
   const draw = (): void => live?.(board(progress, SPINNER[frame++ % SPINNER.length] ?? "", paint));
   const timer = live && setInterval(draw, 100);
 
-  return {
-    onEvent(event) {
+  try {
+    return await work((event) => {
       progress = advance(progress, event);
       const text = live && event.type !== "failed" ? undefined : describe(event, progress, secrets);
       if (!text || said.has(text)) return;
       said.add(text);
       live?.clear();
       io.stderr.write(`${text}\n`);
-    },
-    stop() {
-      clearInterval(timer);
-      live?.clear();
-      live?.done();
-    },
-  };
+    });
+  } finally {
+    clearInterval(timer);
+    live?.clear();
+    live?.done();
+  }
 }
 
 function opening(progress: Progress): string {
@@ -73,7 +71,7 @@ function describe(event: ReviewEvent, progress: Progress, secrets: readonly stri
 
 function board(progress: Progress, spinner: string, paint: Paint): string {
   const { models, lenses, sweeper, sweep, audit } = progress;
-  if (models.length === 0) return `${spinner} Reading the change`;
+  if (models.length === 0) return `${spinner} Working`;
   const row = (name: string, finished: Finished | undefined): string => {
     if (!finished) return `  ${paint("cyan", spinner)} ${name}`;
     const mark = finished.run.status === "done" ? paint("green", "✓") : paint("red", "✗");

@@ -1,11 +1,13 @@
 import { loadSettings } from "../config/settings.js";
-import { UsageError } from "../errors.js";
+import { messageOf, UsageError } from "../errors.js";
+import { oneLine } from "../render/literal.js";
+import type { View } from "../render/markdown.js";
 import type { Report } from "../review/report.js";
 import { Reviewer } from "../reviewer.js";
-import { type Target, withTarget } from "../target.js";
+import { type Host, openHost, type Target, withTarget } from "../target.js";
 import { EXIT, type Io } from "./io.js";
 import { type Format, printReport } from "./print.js";
-import { showProgress } from "./progress.js";
+import { withProgress } from "./progress.js";
 
 export interface ReviewFlags extends Omit<Target, "pullRequest"> {
   url?: string;
@@ -13,31 +15,51 @@ export interface ReviewFlags extends Omit<Target, "pullRequest"> {
   format: Format;
   failOn?: "minor" | "blocking";
   post?: boolean;
+  fix?: boolean;
   dryRun?: boolean;
 }
 
 export async function run(flags: ReviewFlags, io: Io): Promise<number> {
   if (flags.post && !flags.url) throw new UsageError("--post needs a pull request's URL.");
   const reviewer = new Reviewer(loadSettings(io.env, flags.config));
-  const { dataDir, secrets } = reviewer.settings;
+  const { secrets } = reviewer.settings;
   const target = { ...flags, pullRequest: flags.url };
+  const access = { reviewer, env: io.env, signal: io.signal };
+  const warn = (text: string): void => void io.stderr.write(`${oneLine(text)}\n`);
+  const fixer = flags.fix ? await import("./fix.js") : undefined;
+  const workTree = await fixer?.findWorkTree(flags.repo);
 
-  return withTarget(target, { env: io.env, signal: io.signal, dataDir }, async ({ source, policy, host }) => {
-    const prepared = await reviewer.prepare(source, policy);
+  async function finish(report: Report, view: View, delivered = true): Promise<number> {
+    await printReport(report, flags.format, view, io);
+    if (fixer && workTree) for (const row of await fixer.fixWorkTree(workTree, report)) warn(row);
+    if (flags.failOn && (report.verdict === "blocking" || report.verdict === flags.failOn)) return EXIT.failOn;
+    return report.complete && delivered ? EXIT.ok : EXIT.incomplete;
+  }
+
+  if (flags.post) {
+    const [host, { reviewAndPost }] = await Promise.all([openHost(target, access, true), import("./post.js")]);
+    const onError = (error: unknown): void => warn(messageOf(error));
+    const { report, problem } = await withProgress(io, secrets, (onEvent) =>
+      reviewAndPost({ ...host, ...access, onEvent, onError }),
+    );
+    warn(problem ? `The review was not posted in full: ${problem}` : `Posted on ${flags.url}`);
+    return finish(report, viewFor(report, "P3", host), !problem);
+  }
+
+  return withTarget(target, access, async (opened) => {
     if (flags.dryRun) {
-      io.stdout.write(await (await import("./dry-run.js")).describeDryRun(prepared, flags.format));
+      io.stdout.write(await (await import("./dry-run.js")).describeDryRun(opened, flags.format, reviewer.settings));
       return EXIT.ok;
     }
-    const progress = await showProgress(io, secrets);
-    const report = await reviewer
-      .run(prepared, { signal: io.signal, onEvent: progress.onEvent })
-      .finally(progress.stop);
-    await printReport(report, flags.format, { minSeverity: policy.min_severity, inline: new Set() }, io);
-    return exitCodeFor(report, flags.failOn, host !== undefined);
+    const report = await withProgress(io, secrets, (onEvent) => reviewer.run(opened, { signal: io.signal, onEvent }));
+    return finish(report, viewFor(report, opened.policy.min_severity, opened.host));
   });
 }
 
-function exitCodeFor({ verdict, complete }: Report, failOn: ReviewFlags["failOn"], _posted: boolean): number {
-  if (failOn && (verdict === "blocking" || verdict === failOn)) return EXIT.failOn;
-  return complete ? EXIT.ok : EXIT.incomplete;
+function viewFor(report: Report, minSeverity: View["minSeverity"], host: Host | undefined): View {
+  return {
+    minSeverity,
+    inline: new Set(),
+    link: host && ((citation) => host.forge.permalink(host.pull, citation.commit ?? report[citation.side], citation)),
+  };
 }

@@ -1,7 +1,6 @@
 import { unique } from "../collections.js";
 import { PolicyError } from "../errors.js";
 import { hashOf } from "../hash.js";
-import { lensName } from "./lenses.js";
 import type { ModelPool } from "../models/pool.js";
 import { readAttributes } from "../repo/attributes.js";
 import { listChangedFiles } from "../repo/diff.js";
@@ -12,6 +11,7 @@ import { everyModel } from "../review/judges.js";
 import type { Guidance, Plan, Request } from "../review/plan.js";
 import { chooseScope, type ScopeRules, splitRename } from "../review/scope.js";
 import { matchGlobs } from "./globs.js";
+import { lensName } from "./lenses.js";
 import type { Policy } from "./policy.js";
 import type { ModelSettings, Settings } from "./settings.js";
 import { TrustedFiles } from "./trusted.js";
@@ -25,7 +25,13 @@ export interface Prepared {
 }
 
 /** Puts the operator's settings, the repository's policy and the change together, without calling a model. */
-export async function prepare(source: Source, policy: Policy, request: Request, settings: Settings, pool: ModelPool): Promise<Prepared> {
+export async function prepare(
+  source: Source,
+  policy: Policy,
+  request: Request,
+  settings: Settings,
+  pool: ModelPool,
+): Promise<Prepared> {
   const { store, base, head, title, description } = source;
   // A file system that ignores case would otherwise let `.ENV` past `.env`.
   const hides = matchGlobs(policy.never_send, { ignoreCase: true });
@@ -46,6 +52,7 @@ export async function prepare(source: Source, policy: Policy, request: Request, 
     included: policy.include ? matchGlobs(policy.include) : () => true,
     ignored: matchGlobs(policy.ignore),
     generated: matchGlobs(policy.generated),
+    hidden: hides,
     attributes,
   };
   const files = changed.flatMap((file) => (hides(file.path) || hides(file.basePath) ? file : splitRename(file, rules)));
@@ -61,7 +68,9 @@ export async function prepare(source: Source, policy: Policy, request: Request, 
   const guidanceChars = allGuidance.reduce((total, { text }) => total + text.length, 0);
   const cramped = everyModel({ panel, auditors }).filter((model) => guidanceChars > guidanceLimit(model));
   const notes = [
-    ...guidance.unreadable.map((file) => `The guidance in \`${file}\` was not used: it is too large, or not text.`),
+    ...guidance.unreadable.map(
+      (file) => `The guidance in \`${file}\` was not used: it is too large, not text, or a link.`,
+    ),
     ...cramped.map(
       ({ id }) => `The repository's guidance is too long for \`${id}\`, which may have seen only its start.`,
     ),

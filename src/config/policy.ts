@@ -14,10 +14,18 @@ const glob = text
   .refine((value) => !/^[“”‘’]/.test(value), "has curly quotes. Use straight ones.")
   .refine((value) => /[^!./\\]/.test(value), 'names no path. For everything, write "**".');
 
-const globs = listOf(glob).refine(
-  (list) => !list[0]?.startsWith("!"),
-  'starts with a `!` glob, which has nothing to take back. Put a glob such as "**" before it.',
-);
+// Read as one glob, `never_send: env secrets` would hide neither.
+const globs = z
+  .unknown()
+  .refine(
+    (input) => typeof input !== "string" || !/^\w+( +\w+)+$/.test(input),
+    'is ambiguous. Write a list, as in ["a", "b c"].',
+  )
+  .pipe(listOf(glob))
+  .refine(
+    (list) => !list[0]?.startsWith("!"),
+    'starts with a `!` glob, which has nothing to take back. Put a glob such as "**" before it.',
+  );
 
 function nonEmpty<T>(list: z.ZodType<T[]>): z.ZodType<T[]> {
   return list.refine((items) => items.length > 0, "must not be empty. Remove the key to get the default.");

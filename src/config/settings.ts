@@ -36,6 +36,16 @@ export interface Settings {
   /** The panel, the auditors and their fallbacks. */
   models: readonly ModelSettings[];
   budget: Budget;
+  /** For all reviews and commands on one pull request. */
+  prCap: Cap;
+  /** For one installation, each UTC day. */
+  dailyCap: Cap;
+  /** How many pull requests one process works on at once. */
+  jobs: number;
+  mirrorBytes: number;
+  keepMs: number;
+  dashboardToken?: string;
+  databaseUrl?: string;
   dataDir: string;
   allowedOwners?: readonly string[];
   pushDelayMs: number;
@@ -44,13 +54,20 @@ export interface Settings {
   secrets: readonly string[];
 }
 
+type Cap = Pick<Budget, "tokens" | "usd">;
+
 const MINUTE = 60;
 const DEFAULTS = {
   hosted: { timeout: 20 * MINUTE, stall: 5 * MINUTE, minutes: 60 },
   local: { timeout: 120 * MINUTE, stall: 30 * MINUTE, minutes: 480 },
   tokens: 5_000_000,
   usd: 10,
+  prCap: { tokens: 15_000_000, usd: 30 },
+  dailyCap: { tokens: 100_000_000, usd: 200 },
   pushDelay: 30,
+  jobs: 8,
+  mirrorGb: 10,
+  keepDays: 90,
 };
 
 /** The settings file, overlaid with the environment. */
@@ -60,6 +77,14 @@ export function readRawSettings(env: Env, configPath?: string): SettingsFile {
     return value === undefined ? [] : [[key, value]];
   });
   return { ...readSettingsFile(env, configPath), ...Object.fromEntries(fromEnv) };
+}
+
+/** Where the data is. Needs no model to be set. */
+export function storageOf(env: Env, raw: SettingsFile): Pick<Settings, "dataDir" | "databaseUrl"> {
+  return {
+    dataDir: path.resolve(raw.data_dir ?? userFolder(env, "XDG_DATA_HOME")),
+    databaseUrl: env.DATABASE_URL?.trim() || undefined,
+  };
 }
 
 export function loadSettings(env: Env, configPath?: string): Settings {
@@ -105,7 +130,16 @@ export function loadSettings(env: Env, configPath?: string): Settings {
       usd: raw.max_usd ?? DEFAULTS.usd,
       ms: timerMs((raw.max_minutes ?? minutes) * MINUTE),
     },
-    dataDir: path.resolve(raw.data_dir ?? userFolder(env, "XDG_DATA_HOME")),
+    prCap: { tokens: raw.max_pr_tokens ?? DEFAULTS.prCap.tokens, usd: raw.max_pr_usd ?? DEFAULTS.prCap.usd },
+    dailyCap: {
+      tokens: raw.max_daily_tokens ?? DEFAULTS.dailyCap.tokens,
+      usd: raw.max_daily_usd ?? DEFAULTS.dailyCap.usd,
+    },
+    jobs: raw.jobs ?? DEFAULTS.jobs,
+    mirrorBytes: (raw.mirror_gb ?? DEFAULTS.mirrorGb) * 1e9,
+    keepMs: (raw.keep_days ?? DEFAULTS.keepDays) * 24 * 60 * MINUTE * 1000,
+    dashboardToken: raw.dashboard_token,
+    ...storageOf(env, raw),
     allowedOwners: raw.allowed_owners?.map((owner) => owner.toLowerCase().replace(/^@/, "")),
     pushDelayMs: timerMs(raw.push_delay ?? DEFAULTS.pushDelay),
     forks: raw.forks ?? "wait",

@@ -1,5 +1,7 @@
+import type { PolicyFile } from "../config/policy.js";
 import type { Side } from "../repo/diff.js";
 import type { Remote } from "../repo/mirror.js";
+import type { Cited } from "../review/citations.js";
 import type { Citation } from "../review/report.js";
 
 export interface PullRequest {
@@ -9,11 +11,15 @@ export interface PullRequest {
   author: string;
   open: boolean;
   draft: boolean;
+  labels: string[];
   head: string;
+  headBranch: string;
   baseBranch: string;
   defaultBranch: string;
   fromFork: boolean;
   publicRepo: boolean;
+  /** `owner/name`. */
+  repo: string;
   cloneUrl: string;
   webUrl: string;
 }
@@ -21,8 +27,17 @@ export interface PullRequest {
 export interface Comment {
   id: number;
   body: string;
+  author: string;
+  url: string;
   /** Written under our own name. Markers in anyone else's comment mean nothing. */
   own: boolean;
+}
+
+export interface InlineComment extends Comment {
+  /** The id of its thread's first comment. */
+  thread: number;
+  /** `quote` is the line as it was when the comment was written. */
+  place: Cited;
 }
 
 export interface Review extends Comment {
@@ -50,6 +65,8 @@ export interface Check {
   summary: string;
 }
 
+export type CiResults = Record<"passed" | "failed" | "pending", number>;
+
 /** A request that failed. Without a status, it may or may not have been carried out. */
 export class ForgeError extends Error {
   override name = "ForgeError";
@@ -66,26 +83,44 @@ export class ForgeError extends Error {
   }
 }
 
+/** Gives undefined where the host refuses with one of these statuses. */
+export async function unless<T>(statuses: readonly number[], request: Promise<T>): Promise<T | undefined> {
+  try {
+    return await request;
+  } catch (error) {
+    if (error instanceof ForgeError && statuses.includes(error.status ?? 0)) return undefined;
+    throw error;
+  }
+}
+
 /** One pull request on a code host. Creating methods are never retried here, since they may have succeeded. */
 export interface Forge {
   pull(): Promise<PullRequest>;
   remote(pull: PullRequest): Remote;
-  mergeBase(pull: PullRequest): Promise<string>;
-  /** The policy file on the default branch, without git. */
-  ownPolicy(): Promise<{ name: string; text: string } | undefined>;
-  /** The policy file in the owner's `.github` repository, unless it is private and this one is public. */
-  ownerPolicy(pull: PullRequest): Promise<{ name: string; text: string } | undefined>;
+  /** Undefined if the host cannot say, and git must work it out. */
+  mergeBase(pull: PullRequest): Promise<string | undefined>;
+  /** The policy file on the default branch of this repository, or of its owner's `.github` repository. */
+  policyFile(from: "own" | "owner", pull: PullRequest): Promise<PolicyFile | undefined>;
+  commitMessages(): Promise<string[]>;
+  /** The title and text of an issue of this repository. */
+  issue(number: number): Promise<string | undefined>;
+  ci(head: string): Promise<CiResults>;
   canWrite(login: string): Promise<boolean>;
   permalink(pull: PullRequest, commit: string, citation: Citation): string;
 
   comments(): Promise<Comment[]>;
   createComment(body: string): Promise<Comment>;
   updateComment(id: number, body: string): Promise<void>;
-  react(commentId: number): Promise<void>;
+  acknowledge(comment: { id: number; inline: boolean }): Promise<void>;
 
   /** The host's own patch for each file, which decides where inline comments may go. */
   patches(): Promise<Map<string, string>>;
-  inlineComments(): Promise<Comment[]>;
+  inlineComments(): Promise<InlineComment[]>;
+  reply(thread: InlineComment, body: string): Promise<void>;
+  /** Who resolved each resolved thread. */
+  resolvedThreads(): Promise<Map<number, string>>;
+  /** Does nothing where we lack the permission. */
+  resolveThread(thread: number): Promise<void>;
   reviews(): Promise<Review[]>;
   createReview(review: NewReview): Promise<void>;
   /** Deletes a pending review, or withdraws a request for changes. */
@@ -93,4 +128,11 @@ export interface Forge {
 
   /** Updates the head's running check, or adds one unless the latest already says the same. */
   setCheck(check: Check): Promise<void>;
+  setLabel(name: string, present: boolean): Promise<void>;
+  setThumbsUp(present: boolean): Promise<void>;
+  /** Commits on top of `pull.head`, and only if that is still the head. Returns the new commit. */
+  commit(pull: PullRequest, message: string, files: ReadonlyMap<string, string>): Promise<string>;
+
+  /** Whether inline comments can span lines and carry one-click suggestions. */
+  readonly suggestions: boolean;
 }

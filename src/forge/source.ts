@@ -1,38 +1,49 @@
+import { unique } from "../collections.js";
+import { builtInLensNames } from "../config/lenses.js";
 import type { PolicyFile } from "../config/policy.js";
 import { TrustedFiles } from "../config/trusted.js";
-import { Mirror } from "../repo/mirror.js";
+import { FetchError, Mirror } from "../repo/mirror.js";
 import type { Source } from "../repo/source.js";
 import type { Forge, PullRequest } from "./forge.js";
 
 /** The trusted side of a pull request. Opening it fetches none of the pull request's own code. */
 export interface Checkout {
   policyFile: PolicyFile | undefined;
-  source(): Promise<Source>;
+  /** Built-in and custom. */
+  lensNames: string[];
+  /** `earlier` names commits of past reviews, which are fetched too if the host still has them. */
+  source(earlier?: readonly string[]): Promise<Source>;
   close(): Promise<void>;
 }
 
 export async function checkOut(
   forge: Forge,
   pull: PullRequest,
-  dataDir: string,
+  mirrorDir: string,
   signal: AbortSignal,
 ): Promise<Checkout> {
-  const mirror = new Mirror(dataDir, forge.remote(pull));
-  const { trusted } = await mirror.fetch("default", { trusted: `refs/heads/${pull.defaultBranch}` }, signal);
+  const mirror = new Mirror(mirrorDir, forge.remote(pull), signal);
+  const trusted = await mirror.fetchBranch(pull.defaultBranch);
   const store = await mirror.open();
+
+  async function source(earlier: readonly string[] = []): Promise<Source> {
+    const { head, title, description } = pull;
+    const base = (await forge.mergeBase(pull)) ?? (await mirror.mergeBase(pull.baseBranch, head));
+    // By SHA from the base repository, which also serves the commits of forks, even deleted ones.
+    await mirror.fetchCommits([base, head]);
+    if (earlier.length > 0) {
+      await mirror.fetchCommits(earlier).catch((error: unknown) => {
+        if (!(error instanceof FetchError)) throw error;
+      });
+    }
+    return { store, trusted, base, head, title, description };
+  }
+
   try {
-    const policyFile =
-      (await (await TrustedFiles.open(store, trusted)).policyFile()) ?? (await forge.ownerPolicy(pull));
-    return {
-      policyFile,
-      close: () => store.close(),
-      async source() {
-        // By SHA from the base repository, which also serves the commits of forks, even deleted ones.
-        const wanted = { base: await forge.mergeBase(pull), head: pull.head };
-        const commits = await mirror.fetch(`pull/${pull.number}`, wanted, signal);
-        return { store, trusted, ...commits, title: pull.title, description: pull.description };
-      },
-    };
+    const files = await TrustedFiles.open(store, trusted);
+    const policyFile = (await files.policyFile()) ?? (await forge.policyFile("owner", pull));
+    const lensNames = unique([...builtInLensNames(), ...files.customLensFiles().keys()]);
+    return { policyFile, lensNames, source, close: () => store.close() };
   } catch (error) {
     await store.close();
     throw error;

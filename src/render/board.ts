@@ -1,27 +1,68 @@
 import { type Finished, finishedReview, type Progress } from "../review/progress.js";
+import type { Report } from "../review/report.js";
+import { isStanding } from "../review/verdict.js";
 import { plural } from "../words.js";
 import { codeSpan, htmlText, tableCell } from "./literal.js";
 import { blocks, bullets, type Detail, fold, line, prose, some, table, title, type View, where } from "./markdown.js";
-import { panelSize, progressLabel } from "./wording.js";
+import { findingsTable } from "./tables.js";
+import { auditLabel, isProminent, panelSize, progressLabel, revision } from "./wording.js";
 
 function cell(finished: Finished | undefined): string {
   if (!finished) return "⏳ working";
   return `${finished.run.status === "failed" ? "⚠️" : "☑️"} ${progressLabel(finished)}`;
 }
 
-/** The summary comment while the review runs. It gives no verdict, since nothing is audited yet. */
-export function liveBoard(progress: Progress, head: string): string {
+/** An earlier review's verdict is not this head's, but its findings stand until a new review says otherwise. */
+function leftOpen(report: Report, view: View, detail: Detail): string {
+  const open = report.findings.filter((finding) => isProminent(finding, view.minSeverity));
+  const intro = `The last review, of ${revision(report)}, left ${plural(report.findings.filter(isStanding).length, "finding")} open.`;
+  return blocks(intro, findingsTable(open, report, view, detail));
+}
+
+/** The summary comment when the head has no review, and why. `notice.text` is Markdown of our own. */
+export function noticeComment(
+  notice: { head: string; title: string; text: string },
+  earlier: Report | undefined,
+  view: View,
+  detail: Detail,
+): string {
+  const outdated =
+    earlier && earlier.head !== notice.head && `; the review below is of an older commit, ${earlier.head.slice(0, 7)}`;
+  return blocks(
+    `### Crosscheck: ${notice.title}${outdated || ""}`,
+    notice.text,
+    ...(view.notices ?? []),
+    earlier && leftOpen(earlier, view, detail),
+    `<sub>${line(view.footer?.before, `commit ${notice.head.slice(0, 7)}`, view.footer?.after)}</sub>`,
+  );
+}
+
+/** The summary comment while the review runs. It gives no verdict. */
+export function liveBoard(
+  progress: Progress,
+  head: string,
+  view: View,
+  detail: Detail,
+  earlier?: { report: Report; view: View },
+): string {
   const { models, lenses, sweeper, sweep, audit } = progress;
   const rows = models.map((model) => [
     tableCell(codeSpan(model)),
     ...lenses.map(({ name }) => cell(finishedReview(progress, model, name))),
   ]);
+  const soFar =
+    audit?.findings.filter((finding) => finding.firstSeen === head && isProminent(finding, view.minSeverity)) ?? [];
+  const provisional = some(soFar, detail.items, (finding) =>
+    line(`${finding.severity} ${title(finding.title)}`, where(finding, view), auditLabel(finding)),
+  );
   return blocks(
     "### Crosscheck: Reviewing…",
     line(plural(progress.files, "file"), panelSize(progress), `commit ${head.slice(0, 7)}`),
     table(["Model", ...lenses.map((lens) => htmlText(`${lens.emoji} ${lens.title}`))], rows),
     sweeper && `Blind sweep by ${codeSpan(sweeper)}: ${cell(sweep)}`,
-    audit && `Audit: ruled on ${audit.ruled} of ${plural(audit.total, "finding")}`,
+    audit && `Audit: ruled on ${audit.ruled} of ${plural(audit.total, "finding")} so far`,
+    soFar.length > 0 && blocks("**Provisional** until every model has answered:", bullets(provisional)),
+    earlier && leftOpen(earlier.report, earlier.view, detail),
   );
 }
 

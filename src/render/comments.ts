@@ -1,13 +1,23 @@
-import type { ModelReview, Report } from "../review/report.js";
+import type { Finding, ModelReview, Report } from "../review/report.js";
 import { isDisputed, isStanding } from "../review/verdict.js";
 import { listed, plural } from "../words.js";
-import { agentFold, auditBody, lensFolds, modelFold, modelLabel, notInlineFold, skippedFold } from "./folds.js";
-import { codeSpan, tableCell } from "./literal.js";
-import { blocks, bullets, type Detail, fold, line, some, table, title, type View, where } from "./markdown.js";
+import {
+  agentFold,
+  auditBody,
+  deferredFold,
+  intentFold,
+  lensFolds,
+  modelFold,
+  modelLabel,
+  notInlineFold,
+  skippedFold,
+} from "./folds.js";
+import { codeSpan } from "./literal.js";
+import { blocks, bullets, type Detail, fold, line, some, title, type View, where } from "./markdown.js";
 import { sanitiseInline } from "./sanitise.js";
+import { findingsTable, hasHistory, qualityTable } from "./tables.js";
 import {
   auditHeadline,
-  auditLabel,
   duration,
   failuresOf,
   headline,
@@ -20,10 +30,13 @@ import {
 
 /** The whole review in one comment. */
 export function summaryComment(report: Report, view: View, detail: Detail): string {
-  const asked = report.usage.calls > 0 || report.files.length > 0;
+  const asked = report.files.length > 0 || report.since !== undefined || report.findings.length > 0;
   return blocks(
     overview(report, view, detail),
+    view.footer && qualityTable(report, view),
     notInlineFold(report, view, detail),
+    deferredFold(report, view, detail),
+    intentFold(report, view, detail),
     asked && fold(auditHeadline(report), auditBody(report, view, detail)),
     ...(asked && detail.textChars > 0 ? report.models.map((model) => modelFold(report, model, view, detail)) : []),
     skippedFold(report, detail),
@@ -48,7 +61,10 @@ export function modelComment(report: Report, model: ModelReview, view: View, det
 export function auditComment(report: Report, view: View, detail: Detail): string {
   return blocks(
     `### ${auditHeadline(report)}`,
+    qualityTable(report, view),
     notInlineFold(report, view, detail),
+    deferredFold(report, view, detail),
+    intentFold(report, view, detail),
     fold("Rulings and evidence", auditBody(report, view, detail)),
     agentFold(report, view, detail),
     `<sub>Crosscheck, ${revision(report)}</sub>`,
@@ -61,46 +77,52 @@ export function reviewBody(report: Report, inline: number): string {
 }
 
 function overview(report: Report, view: View, detail: Detail): string {
-  const standing = report.findings.filter(isStanding);
-  const prominent = standing.filter((finding) => isProminent(finding, view.minSeverity));
-  const folded = standing.length - prominent.length;
-  const rows = prominent
-    .slice(0, detail.rows)
-    .map((finding, index) =>
-      [
-        `${index + 1}`,
-        finding.severity,
-        title(finding.title),
-        where(finding, view),
-        votesOf(finding, report),
-        auditLabel(finding),
-      ].map(tableCell),
-    );
-  const disputed = some(report.findings.filter(isDisputed), detail.rows, (finding) =>
+  const { findings, audit, since } = report;
+  const prominent = findings.filter((finding) => isProminent(finding, view.minSeverity));
+  const disputed = some(findings.filter(isDisputed), detail.rows, (finding) =>
     line(
       `**Disputed:** ${finding.severity} ${title(finding.title)}`,
       where(finding, view),
       `raised by ${votesOf(finding, report)}, ruled ${finding.status}`,
     ),
   );
-  const failures = failuresOf(report).map(
-    ({ models, audit, advice }) => `⚠️ ${listed([...models.map(codeSpan), ...(audit ? ["The audit"] : [])])}: ${advice}`,
+  const fixed = some(
+    findings.filter(({ fixedIn }) => fixedIn),
+    Math.min(20, detail.rows),
+    (finding) => `✅ **Fixed** in ${finding.fixedIn?.slice(0, 7)}: ${title(finding.title)}`,
   );
+  const failures = failuresOf(report).map(({ who, advice }) => `⚠️ ${who(codeSpan)}: ${advice}`);
+  const scope =
+    since && (report.files.length > 0 ? `${plural(report.files.length, "file")} changed since` : "same diff as");
   return blocks(
     `### Crosscheck: ${headline(report)}`,
     line(
-      plural(standing.length, "finding") + (folded > 0 ? ` (${folded} folded below)` : ""),
+      tally(report, prominent),
       panelSize(report),
-      report.audit.models.length > 0 && `audited by ${listed(report.audit.models.map(codeSpan))}`,
+      audit.models.length > 0 && `audited by ${listed(audit.models.map(codeSpan))}`,
       revision(report),
+      scope && `${scope} ${since.slice(0, 7)}`,
     ),
-    rows.length > 0 && table(["#", "Severity", "Finding", "Where", "Votes", "Audit"], rows),
-    prominent.length > rows.length && `… and ${prominent.length - rows.length} more.`,
-    bullets(disputed),
+    findingsTable(prominent, report, view, detail),
+    bullets([...disputed, ...fixed]),
     ...failures,
     ...report.notes.map((note) => `ℹ️ ${sanitiseInline(note)}`),
     ...(view.notices ?? []),
   );
+}
+
+function tally(report: Report, prominent: readonly Finding[]): string {
+  const standing = report.findings.filter(isStanding);
+  const added = standing.filter(({ firstSeen }) => firstSeen === report.head).length;
+  const inState = (wanted: string): number => report.findings.filter(({ state }) => state === wanted).length;
+  const say = (counts: Record<string, number>): string[] =>
+    Object.entries(counts).flatMap(([label, count]) => (count > 0 ? `${count} ${label}` : []));
+  const kinds = say({
+    ...(hasHistory(report) && { new: added, "still open": standing.length - added }),
+    "folded below": standing.length - prominent.length,
+  });
+  const closed = say({ fixed: inState("fixed"), dismissed: inState("dismissed"), deferred: inState("deferred") });
+  return line(plural(standing.length, "finding") + (kinds.length > 0 ? ` (${kinds.join(", ")})` : ""), ...closed);
 }
 
 function footer(report: Report, view: View): string {

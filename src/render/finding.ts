@@ -1,4 +1,4 @@
-import type { Finding, Report } from "../review/report.js";
+import type { Citation, Finding, Report } from "../review/report.js";
 import { codeBlock, codeSpan } from "./literal.js";
 import {
   blocks,
@@ -16,7 +16,7 @@ import {
 import { auditLabel, dedent, unsupportedNote, votesOf } from "./wording.js";
 
 function heading(finding: Finding): string {
-  return `**${finding.severity} · ${title(finding.title)}**`;
+  return `**${line(finding.number !== undefined && `Finding ${finding.number}`, finding.severity, title(finding.title))}**`;
 }
 
 /** One line: what, where, and what the audit made of it. */
@@ -29,7 +29,7 @@ export function findingInFull(finding: Finding, view: View, detail: Detail): str
   const suggestion = finding.suggestion !== undefined && detail.code && codeBlock(finding.suggestion);
   return blocks(
     line(heading(finding), where(finding, view), auditLabel(finding)),
-    code(dedent(finding.quote), finding.path, detail),
+    code(dedent(finding)[0], finding.path, detail),
     prose(finding.body, detail),
     suggestion && blocks("Suggested replacement:", suggestion),
   );
@@ -40,12 +40,16 @@ export function ruling(finding: Finding, view: View, detail: Detail): string {
   const { audit } = finding;
   if (!audit) return "No judge ruled on this finding.";
   return blocks(
-    unsupportedNote(finding),
+    unsupportedNote(audit),
     prose(audit.reasoning, detail),
     audit.proposedSeverity && `Severity corrected from ${audit.proposedSeverity} to ${finding.severity}.`,
-    ...audit.evidence.map((citation) =>
-      blocks(where(citation, view), code(dedent(citation.quote), citation.path, detail)),
-    ),
+    evidence(audit.evidence, view, detail),
+  );
+}
+
+export function evidence(citations: readonly Citation[], view: View, detail: Detail): string {
+  return blocks(
+    ...citations.map((citation) => blocks(where(citation, view), code(dedent(citation)[0], citation.path, detail))),
   );
 }
 
@@ -60,7 +64,10 @@ export function inlineComment(finding: Finding, report: Report, view: View, repl
   return blocks(
     heading(finding),
     prose(finding.body, FULL_DETAIL),
-    exact && replaceable && codeBlock(suggestion, "suggestion"),
+    exact &&
+      (replaceable
+        ? codeBlock(suggestion, "suggestion")
+        : blocks(`Suggested in place of ${where(finding, view)}:`, codeBlock(suggestion))),
     fold(
       line(judged, `votes: ${votesOf(finding, report)}`, lenses.join(", ")),
       ruling(finding, view, FULL_DETAIL),

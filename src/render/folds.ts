@@ -1,9 +1,10 @@
 import { groupBy } from "../collections.js";
+import { isUnderAudit } from "../review/audit-report.js";
 import { raisedIn } from "../review/conclude.js";
 import type { Finding, LensReview, ModelReview, Report } from "../review/report.js";
 import { isStanding } from "../review/verdict.js";
 import { capitalise, plural } from "../words.js";
-import { findingInFull, findingLine, ruling } from "./finding.js";
+import { evidence, findingInFull, findingLine, ruling } from "./finding.js";
 import { codeBlock, codeSpan, htmlText } from "./literal.js";
 import {
   blocks,
@@ -20,6 +21,7 @@ import {
   type View,
   where,
 } from "./markdown.js";
+import { intentWords } from "./tables.js";
 import {
   auditLabel,
   duration,
@@ -40,9 +42,36 @@ export function notInlineFold(report: Report, view: View, detail: Detail): strin
   return findings.length > 0 && fold(`${label} (${findings.length})`, ...entries);
 }
 
+export function deferredFold({ findings }: Report, view: View, detail: Detail): string | false {
+  const deferred = findings.filter(({ state }) => state === "deferred");
+  const rows = some(deferred, detail.items, (finding) => {
+    const { by = "", reason = "" } = finding.decision ?? {};
+    return line(findingLine(finding, view), `deferred by ${codeSpan(by)}`, reason && title(reason));
+  });
+  return deferred.length > 0 && fold(`Known limitations (${deferred.length})`, bullets(rows));
+}
+
+export function intentFold({ intent }: Report, view: View, detail: Detail): string | false {
+  if (!intent || intent.criteria.length + intent.unread.length === 0) return false;
+  const entries = some(intent.criteria, detail.items, (criterion) => {
+    const source = criterion.issue === undefined ? "the description" : `issue ${codeSpan(`#${criterion.issue}`)}`;
+    return blocks(
+      line(`**${capitalise(criterion.status)}: ${title(criterion.text)}**`, `from ${source}`),
+      indented(prose(criterion.reasoning, detail), evidence(criterion.evidence, view, detail)),
+    );
+  });
+  const unread = some(intent.unread, detail.items, codeSpan).join(", ");
+  return fold(
+    `Does it do what it says? ${intentWords(intent)}`,
+    ...entries,
+    unread && `Not read, being missing or in another repository: ${unread}`,
+    intent.model && `Checked by ${codeSpan(intent.model)} alone.`,
+  );
+}
+
 export function auditBody(report: Report, view: View, detail: Detail): string {
   const { audit, sweep, findings } = report;
-  const heard = findings.filter(({ status }) => status !== "rejected");
+  const heard = findings.filter(isUnderAudit);
   const fixes = some(findings.filter(isStanding), detail.items, (finding) =>
     line(`${finding.severity} ${title(finding.title)}`, where(finding, view)),
   );
@@ -89,7 +118,7 @@ export function lensFolds(report: Report, { model }: ModelReview, view: View, de
 function lensFold(report: Report, review: LensReview, view: View, detail: Detail): string {
   const lens = report.lenses.find(({ name }) => name === review.lens);
   const raised = report.findings.filter((finding) => raisedIn(finding, review));
-  const shown = raised.filter(({ status }) => status !== "rejected");
+  const shown = raised.filter(isUnderAudit);
   return fold(
     `${htmlText(`${lens?.emoji} ${lens?.title}`)}: ${reviewLabel(review)}`,
     review.error,

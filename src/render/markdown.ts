@@ -1,7 +1,7 @@
 import type { Citation, Severity } from "../review/report.js";
 import { codeBlock, codeSpan, htmlText } from "./literal.js";
 import { sanitiseBlocks, sanitiseInline } from "./sanitise.js";
-import { placeOf } from "./wording.js";
+import { whenOf } from "./wording.js";
 
 /** Building blocks for comments. */
 
@@ -15,6 +15,7 @@ export interface View {
   notices?: readonly string[];
   /** Our own words, around the time and cost in the footer. */
   footer?: { before: string; after: string };
+  ci?: Record<"passed" | "failed" | "pending", number>;
 }
 
 /** How much a comment shows. */
@@ -104,9 +105,8 @@ export function htmlCode(text: string): string {
 }
 
 export function where(citation: Citation, view: View): string {
-  const label = codeSpan(placeOf({ ...citation, side: "head" }));
-  const linked = view.link ? `[${label}](${view.link(citation)})` : label;
-  return citation.side === "base" ? `${linked} (before the change)` : linked;
+  const label = codeSpan(`${citation.path}:${citation.line}`);
+  return (view.link ? `[${label}](${view.link(citation)})` : label) + whenOf(citation);
 }
 
 export function code(text: string, path: string, detail: Detail): string | false {

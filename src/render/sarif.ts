@@ -18,9 +18,9 @@ export function renderSarif(report: Report, version: string): object {
   }));
   const notifications = [
     ...(report.complete ? [] : [{ level: "error", message: text(headline(report)) }]),
-    ...failuresOf(report).map(({ models, advice }) => ({
+    ...failuresOf(report).map(({ who, advice }) => ({
       level: "warning",
-      message: text(`${models.join(", ") || "The audit"}: ${advice}`),
+      message: text(`${who()}: ${advice}`),
     })),
     ...report.skipped.map(({ path, reason }) => ({
       level: "note",

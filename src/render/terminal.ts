@@ -1,12 +1,16 @@
 import { groupBy } from "../collections.js";
-import type { Finding, Report, Severity, Verdict } from "../review/report.js";
+import { isUnderAudit } from "../review/audit-report.js";
+import type { CrossChecked } from "../review/cross-check.js";
+import type { Audit, Finding, Report, Severity, Verdict } from "../review/report.js";
 import { isDisputed, isStanding } from "../review/verdict.js";
-import { listed, plural } from "../words.js";
+import { plural } from "../words.js";
 import { oneLine, plainText } from "./literal.js";
 import { type Paint, type Style, wrap } from "./paint.js";
 import {
   auditHeadline,
   auditLabel,
+  crossCheckHeadline,
+  crossCheckLabel,
   dedent,
   duration,
   failuresOf,
@@ -40,7 +44,7 @@ export interface Terminal {
 export function renderTerminal(report: Report, terminal: Terminal): string {
   const { paint, width } = terminal;
   const standing = report.findings.filter(isStanding);
-  const setAside = report.findings.filter((finding) => !isStanding(finding) && finding.status !== "rejected");
+  const setAside = report.findings.filter((finding) => isUnderAudit(finding) && !isStanding(finding));
   const asked = report.files.length > 0;
   const facts = [plural(standing.length, "finding"), panelSize(report), revision(report)];
   const sections = [
@@ -48,13 +52,12 @@ export function renderTerminal(report: Report, terminal: Terminal): string {
       paint("bold", paint(VERDICT_STYLE[report.verdict], `Crosscheck: ${headline(report)}`)),
       paint("dim", facts.join(" · ")),
     ],
-    failuresOf(report).flatMap(({ models, audit, advice }) =>
-      wrap(`! ${listed([...models, ...(audit ? ["The audit"] : [])])}: ${advice}`, width).map((row) =>
-        paint("magenta", row),
-      ),
+    failuresOf(report).flatMap(({ who, advice }) =>
+      wrap(`! ${who()}: ${advice}`, width).map((row) => paint("magenta", row)),
     ),
-    ...standing.map((finding, index) => showFinding(finding, `${index + 1}.`, report, terminal)),
+    ...standing.map((finding, index) => showFinding(finding, `${finding.number ?? index + 1}.`, report, terminal)),
     ...setAside.map((finding) => showSetAside(finding, report, terminal)),
+    showIntent(report, terminal),
     asked ? showAudit(report, terminal) : [],
     asked ? showPanel(report, paint) : [],
     showSkipped(report, terminal),
@@ -76,16 +79,17 @@ function codeRows(text: string, gutter: string): string[] {
 
 function showFinding(finding: Finding, number: string, report: Report, terminal: Terminal): string[] {
   const { paint, width } = terminal;
-  const { severity, suggestion } = finding;
-  const replacement = suggestion === undefined ? [] : codeRows(dedent(suggestion.trimStart()), "+");
+  const { severity } = finding;
+  const [code, replacement] = dedent(finding, finding.suggestion);
+  const painted = (style: Style, text: string, gutter: string): string[] =>
+    codeRows(text, gutter).map((row) => paint(style, row));
   return [
     paint("bold", `${number} ${paint(SEVERITY_STYLE[severity], severity)} ${oneLine(finding.title)}`),
     `${INDENT}${paint("cyan", oneLine(placeOf(finding)))} · votes: ${votesOf(finding, report)} · ${auditLabel(finding)}`,
     "",
-    ...codeRows(dedent(finding.quote), suggestion === undefined ? "│" : "-").map((row) =>
-      suggestion === undefined ? row : paint("red", row),
-    ),
-    ...replacement.map((row) => paint("green", row)),
+    ...(replacement === undefined
+      ? codeRows(code, "│")
+      : [...painted("red", code, "-"), ...painted("green", replacement, "+")]),
     "",
     ...paragraph(finding.body, width),
     ...showRuling(finding, terminal),
@@ -101,16 +105,33 @@ function showSetAside(finding: Finding, report: Report, terminal: Terminal): str
   ];
 }
 
-function showRuling(finding: Finding, { paint, width }: Terminal): string[] {
-  const { audit } = finding;
+function showRuling({ audit }: { audit?: Audit }, { paint, width }: Terminal): string[] {
   if (!audit) return [];
   const rows = [
-    ...paragraph([`Judge ${audit.model}:`, unsupportedNote(finding), audit.reasoning].filter(Boolean).join(" "), width),
+    ...paragraph(
+      [`Ruling by ${audit.model}:`, unsupportedNote(audit), audit.reasoning].filter(Boolean).join(" "),
+      width,
+    ),
     ...(audit.evidence.length > 0
       ? paragraph(`Evidence: ${oneLine(audit.evidence.map(placeOf).join(", "))}`, width)
       : []),
   ];
-  return rows.map((row) => paint("dim", row));
+  return ["", ...rows.map((row) => paint("dim", row))];
+}
+
+function showIntent({ intent }: Report, { paint, width }: Terminal): string[] {
+  const rows = intent?.criteria.flatMap(({ status, text }) => paragraph(`${status}: ${oneLine(text)}`, width)) ?? [];
+  return rows.length > 0 ? [paint("bold", "Does it do what it says?"), ...rows] : [];
+}
+
+export function renderCrossCheck(claims: readonly CrossChecked[], terminal: Terminal): string {
+  const { paint } = terminal;
+  const entries = claims.map((claim) => [
+    `${paint("bold", `${crossCheckLabel(claim)}:`)} ${oneLine(claim.title)}`,
+    INDENT + oneLine([claim.citation && placeOf(claim.citation), `from ${claim.source}`].filter(Boolean).join(" · ")),
+    ...showRuling(claim, terminal),
+  ]);
+  return `${[paint("bold", crossCheckHeadline(claims)), ...entries.map((rows) => rows.join("\n"))].join("\n\n")}\n`;
 }
 
 function showAudit(report: Report, { paint, width }: Terminal): string[] {

@@ -1,11 +1,12 @@
 import { groupBy, unique } from "../collections.js";
-import { isNewFromAuditor } from "../review/audit-report.js";
+import { isNewFromAuditor, isUnderAudit } from "../review/audit-report.js";
+import type { CrossChecked } from "../review/cross-check.js";
 import { FAILURES, type FailureKind } from "../review/failures.js";
 import type { Finished } from "../review/progress.js";
-import type { Citation, Finding, LensReview, Report, Severity, Usage, Verdict } from "../review/report.js";
+import type { Audit, Citation, Finding, LensReview, Report, Severity, Usage, Verdict } from "../review/report.js";
 import { totalTokens } from "../review/usage.js";
 import { isDoubtful, isStanding } from "../review/verdict.js";
-import { capitalise, plural } from "../words.js";
+import { capitalise, listed, plural } from "../words.js";
 
 /** The words that every format shares, as plain text. */
 
@@ -30,7 +31,7 @@ export function headline({
 }
 
 /** The standing findings that a reader sees without opening anything. */
-export function isProminent(finding: Finding, minSeverity: Severity): boolean {
+export function isProminent(finding: Omit<Finding, "id">, minSeverity: Severity): boolean {
   return isStanding(finding) && !isDoubtful(finding) && finding.severity <= minSeverity;
 }
 
@@ -42,17 +43,26 @@ export function revision({ head, uncommitted }: Pick<Report, "head" | "uncommitt
   return uncommitted ? "uncommitted work" : `commit ${head.slice(0, 7)}`;
 }
 
-export function placeOf({ path, side, line }: Citation): string {
-  return `${path}:${line}${side === "base" ? " (before the change)" : ""}`;
+export function placeOf(citation: Citation): string {
+  return `${citation.path}:${citation.line}${whenOf(citation)}`;
 }
 
-export function votesOf(finding: Finding, report: Report): string {
-  if (finding.models.length === 0) return "new from the auditor";
-  return `${finding.models.length} of ${report.models.length}${finding.sweep ? " + auditor" : ""}`;
+/** Says so when the cited code is not at head. */
+export function whenOf({ side, commit }: Citation): string {
+  if (commit) return ` (as of ${commit.slice(0, 7)})`;
+  return side === "base" ? " (before the change)" : "";
+}
+
+export function votesOf(
+  { models, sweep, issue }: Pick<Finding, "models" | "sweep" | "issue">,
+  report: { models: readonly unknown[] },
+): string {
+  if (models.length === 0) return issue === undefined ? "new from the auditor" : "intent check";
+  return `${models.length} of ${Math.max(models.length, report.models.length)}${sweep ? " + auditor" : ""}`;
 }
 
 /** A finding's own family vouching for it is never called "Confirmed". */
-export function auditLabel({ status, audit, auditError, preExisting }: Finding): string {
+export function auditLabel({ status, audit, auditError, preExisting }: Omit<Finding, "id">): string {
   if (status === "unaudited") return `Unaudited (${FAILURES[auditError ?? "internal"].label})`;
   const selfChecked = audit?.independent === false;
   const label =
@@ -72,7 +82,7 @@ export function reviewLabel({ status, verdict, errorKind, unreviewed }: LensRevi
 }
 
 export function auditHeadline({ audit, findings }: Report): string {
-  const fromPanel = findings.filter((finding) => !isNewFromAuditor(finding) && finding.status !== "rejected");
+  const fromPanel = findings.filter((finding) => isUnderAudit(finding) && !isNewFromAuditor(finding));
   const kindOf = (finding: Finding): string => {
     if (finding.preExisting) return "pre-existing";
     return finding.status === "confirmed" && !finding.audit?.independent ? "self-checked" : finding.status;
@@ -90,23 +100,31 @@ export function rejectedNote({ findings }: Pick<Report, "findings">): string | u
     : undefined;
 }
 
-export function unsupportedNote({ audit }: Finding): string | undefined {
-  return audit?.unsupportedRuling && `The judge said "${audit.unsupportedRuling}", but cited no code that exists.`;
+export function unsupportedNote({ unsupportedRuling }: Audit): string | undefined {
+  return unsupportedRuling && `The judge said "${unsupportedRuling}", but cited no code that exists.`;
 }
 
-/** Each kind of failure once, with the models that it hit. */
-export function failuresOf({
-  reviews,
-  sweep,
-  findings,
-}: Report): { models: string[]; audit: boolean; advice: string }[] {
-  const hits: { kind?: FailureKind; model?: string }[] = [
+export interface FailureLine {
+  /** Whom it hit, with each model's name passed through `show`. */
+  who(show?: (model: string) => string): string;
+  advice: string;
+}
+
+/** Each kind of failure once. */
+export function failuresOf({ reviews, sweep, findings, intent }: Report): FailureLine[] {
+  const hits: { kind?: FailureKind; model?: string; stage?: string }[] = [
     ...[...reviews, ...(sweep ? [sweep] : [])].map(({ errorKind, model }) => ({ kind: errorKind, model })),
-    ...findings.map(({ auditError }) => ({ kind: auditError })),
+    ...findings
+      .filter(({ state }) => state === "open")
+      .map(({ auditError }) => ({ kind: auditError, stage: "the audit" })),
+    { kind: intent?.errorKind, stage: "the intent check" },
   ];
   return [...groupBy(hits, ({ kind }) => kind)].flatMap(([kind, alike]) => {
-    const models = unique(alike.flatMap(({ model }) => model ?? []));
-    return kind ? { models, audit: alike.some(({ model }) => !model), advice: FAILURES[kind].advice } : [];
+    const who = (show = (model: string): string => model): string => {
+      const names = listed(unique(alike.map(({ model, stage = "" }) => (model ? show(model) : stage))));
+      return alike[0]?.model ? names : capitalise(names);
+    };
+    return kind ? { who, advice: FAILURES[kind].advice } : [];
   });
 }
 
@@ -131,18 +149,38 @@ export function spending(usage: Usage): string {
   return `${usage.estimated ? "about " : ""}${tokenCount(totalTokens(usage))} tokens, ${cached}% cached · ${money(usage.cost)}`;
 }
 
-/** A quote starts at its first character, so its later lines carry indentation that the first has lost. */
-export function dedent(quote: string): string {
-  const [first = "", ...rest] = quote.split("\n");
-  const indents = rest.filter((row) => row.trim()).map((row) => row.length - row.trimStart().length);
-  const least = Math.min(...indents);
-  // Under a line that opens a block, with nothing that closes it, the rest belongs one level in.
-  const nested = /[{([:]$/.test(first.trimEnd()) && least > 0 && least === indents[0];
-  return [first, ...rest.map((row) => (nested && row ? "  " : "") + row.slice(least))].join("\n");
+/** Cited code, and any replacement for it, without the indentation that all of their lines share. */
+export function dedent({ quote, indent = "" }: Citation, suggestion?: string): [code: string, replacement?: string] {
+  const texts = [indent + quote, ...(suggestion === undefined ? [] : [suggestion])];
+  const least = Math.min(...texts.flatMap((text) => [...text.matchAll(/^[ \t]*(?=\S)/gm)].map(([run]) => run.length)));
+  const [code = "", replacement] = texts.map((text) => text.replace(/^[ \t]+/gm, (run) => run.slice(least)));
+  return [code, replacement];
 }
 
 /** How one conversation ended, before anything is audited. */
 export function progressLabel({ run, claims }: Finished): string {
   if (run.errorKind) return `failed (${FAILURES[run.errorKind].label})`;
   return claims.length > 0 ? `${claims.length} to audit` : "nothing found";
+}
+
+const CROSS_CHECK_WORDS: Readonly<Record<CrossChecked["outcome"], string>> = {
+  confirmed: "confirmed",
+  refuted: "refuted",
+  fixed: "already fixed",
+  immaterial: "true but immaterial",
+  unresolved: "unresolved",
+  unaudited: "not audited",
+};
+
+export function crossCheckLabel({ outcome, audit, auditError }: CrossChecked): string {
+  const caveat = auditError ? FAILURES[auditError].label : audit?.independent === false && "self-checked";
+  return capitalise(CROSS_CHECK_WORDS[outcome]) + (caveat ? ` (${caveat})` : "");
+}
+
+export function crossCheckHeadline(claims: readonly CrossChecked[]): string {
+  const counts = Object.entries(CROSS_CHECK_WORDS).flatMap(([outcome, words]) => {
+    const count = claims.filter((claim) => claim.outcome === outcome).length;
+    return count > 0 ? `${count} ${words}` : [];
+  });
+  return `Crosscheck audit: ${counts.join(", ") || "no claims to check"}`;
 }

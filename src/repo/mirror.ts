@@ -1,18 +1,24 @@
 import { existsSync } from "node:fs";
-import { mkdir } from "node:fs/promises";
+import { mkdir, rm, stat, utimes } from "node:fs/promises";
 import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import pLimit, { type LimitFunction } from "p-limit";
-import { remember } from "../collections.js";
-import { hashOf } from "../hash.js";
-import { git, isolatedEnv } from "./git.js";
+import { remember, unique } from "../collections.js";
+import { askGit, type Env, GitError, git, isolatedEnv } from "./git.js";
 import { ObjectStore } from "./objects.js";
 
 const FETCH_TIME_LIMIT_MS = 15 * 60_000;
+const LOCK_TRIES = 16;
+const LOCK_WAIT_MS = 500;
 
 export interface Remote {
   url: string;
-  /** A fresh read-only token, or undefined to fetch anonymously. */
+  /** A read-only token, or undefined to fetch anonymously. */
   token(): Promise<string | undefined>;
+}
+
+export class FetchError extends Error {
+  override name = "FetchError";
 }
 
 /** Git lets one shallow fetch at a time into a repository. */
@@ -22,36 +28,55 @@ const locks = new Map<string, LimitFunction>();
 export class Mirror {
   readonly #dir: string;
   readonly #remote: Remote;
+  readonly #signal: AbortSignal;
+  readonly #env: Env;
 
-  constructor(dataDir: string, remote: Remote) {
-    this.#dir = path.resolve(dataDir, "mirrors", `${hashOf(remote.url)}.git`);
+  constructor(dir: string, remote: Remote, signal: AbortSignal) {
+    this.#dir = dir;
     this.#remote = remote;
+    this.#signal = signal;
+    this.#env = isolatedEnv(dir);
   }
 
-  /** Fetches each remote ref or SHA under its local name, and returns the commits by the same names. */
-  fetch<Name extends string>(
-    prefix: string,
-    wanted: Readonly<Record<Name, string>>,
-    signal?: AbortSignal,
-  ): Promise<Record<Name, string>> {
-    const lock = remember(locks, this.#dir, () => pLimit(1));
-    return lock(async () => {
-      signal?.throwIfAborted();
-      const env = isolatedEnv(this.#dir);
-      if (!existsSync(path.join(this.#dir, "refs"))) {
-        await mkdir(this.#dir, { recursive: true, mode: 0o700 });
-        await git(["init", "--quiet", "--bare", "--template="], { env });
-      }
-      const names = Object.keys(wanted) as Name[];
-      const local = (name: Name): string => `refs/crosscheck/${prefix}/${name}`;
-      const refspecs = names.map((name) => `+${wanted[name]}:${local(name)}`);
-      const options = ["--quiet", "--depth=1", "--no-tags", "--no-write-fetch-head", "--no-auto-gc"];
-      await git(["fetch", ...options, "--", this.#remote.url, ...refspecs], {
-        env: isolatedEnv(this.#dir, await this.#transportConfig()),
-        signal: AbortSignal.any([AbortSignal.timeout(FETCH_TIME_LIMIT_MS), ...(signal ? [signal] : [])]),
-      });
-      const commits = (await git(["rev-parse", ...names.map(local)], { env })).split("\n");
-      return Object.fromEntries(names.map((name, index) => [name, commits[index]])) as Record<Name, string>;
+  /** Returns the branch's present tip. */
+  async fetchBranch(branch: string): Promise<string> {
+    const listing = await this.#overNetwork(["ls-remote", "--", this.#remote.url, `refs/heads/${branch}`]);
+    const tip = listing
+      .split("\n")
+      .find((row) => row.endsWith(`\trefs/heads/${branch}`))
+      ?.split("\t")[0];
+    if (!tip) throw new FetchError(`The repository has no branch ${branch}`);
+    await this.fetchCommits([tip]);
+    return tip;
+  }
+
+  /** A commit gets its ref only once it has arrived whole, so a ref means that there is nothing to fetch. */
+  async fetchCommits(commits: readonly string[]): Promise<void> {
+    const missing = async (): Promise<string[]> => {
+      const have = await git(["for-each-ref", "--format=%(objectname)", ...commits.map(refOf)], { env: this.#env });
+      return unique(commits).filter((commit) => !have.includes(commit));
+    };
+    await this.#exclusively(async () => {
+      const wanted = await missing();
+      if (wanted.length > 0)
+        await this.#fetch(
+          "--depth=1",
+          wanted.map((commit) => `+${commit}:${refOf(commit)}`),
+        );
+    });
+  }
+
+  /** For a host that cannot name the merge base: fetches both histories, and works it out. */
+  mergeBase(branch: string, head: string): Promise<string> {
+    return this.#exclusively(async () => {
+      await this.#fetch("--depth=2147483647", [
+        `+refs/heads/${branch}:refs/crosscheck/base`,
+        `+${head}:${refOf(head)}`,
+      ]);
+      const base = await askGit(["merge-base", "refs/crosscheck/base", head], { env: this.#env });
+      if (!base) throw new FetchError(`${head} shares no history with ${branch}`);
+      await git(["update-ref", refOf(base), base], { env: this.#env });
+      return base;
     });
   }
 
@@ -59,17 +84,73 @@ export class Mirror {
     return ObjectStore.open(path.join(this.#dir, "objects"));
   }
 
-  /** Travels in git's environment, which keeps the token out of URLs, argument lists and files. */
-  async #transportConfig(): Promise<Record<string, string>> {
+  #exclusively<T>(work: () => Promise<T>): Promise<T> {
+    return remember(locks, this.#dir, () => pLimit(1))(async () => {
+      this.#signal.throwIfAborted();
+      if (!existsSync(path.join(this.#dir, "objects/pack"))) {
+        await mkdir(this.#dir, { recursive: true, mode: 0o700 });
+        await git(["init", "--quiet", "--bare", "--template="], { env: this.#env });
+      }
+      // Eviction goes by this time stamp.
+      await utimes(this.#dir, new Date(), new Date());
+      return work();
+    });
+  }
+
+  /** Another process may hold a lock for a moment. One that outlasts our patience was left by a crash. */
+  async #fetch(depth: string, refspecs: readonly string[]): Promise<void> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        await this.#overNetwork([
+          "fetch",
+          "--quiet",
+          depth,
+          "--no-tags",
+          "--no-write-fetch-head",
+          "--",
+          this.#remote.url,
+          ...refspecs,
+        ]);
+        return;
+      } catch (error) {
+        const message = error instanceof FetchError ? error.message : "";
+        const lock = /Unable to create '(.+\.lock)': File exists/.exec(message)?.[1];
+        if (attempt > LOCK_TRIES || !(lock || message.includes("shallow file has changed"))) throw error;
+        if (lock && attempt === LOCK_TRIES && (await isAbandoned(lock))) await rm(lock, { force: true });
+        await sleep(LOCK_WAIT_MS, undefined, { signal: this.#signal });
+      }
+    }
+  }
+
+  /** The token travels in git's environment, which keeps it out of URLs, argument lists and files. */
+  async #overNetwork(args: readonly string[]): Promise<string> {
     const token = await this.#remote.token();
     const credentials = Buffer.from(`x-access-token:${token}`).toString("base64");
-    return {
+    const env = isolatedEnv(this.#dir, {
       "protocol.ext.allow": "never",
       // Git would send the header on to wherever a redirect points.
       "http.followRedirects": "false",
       "http.lowSpeedLimit": "1",
       "http.lowSpeedTime": "120",
+      "gc.autoDetach": "false",
       ...(token && { "http.extraHeader": `Authorization: Basic ${credentials}` }),
-    };
+    });
+    const timeLimit = AbortSignal.timeout(FETCH_TIME_LIMIT_MS);
+    try {
+      return await git(args, { env, signal: AbortSignal.any([timeLimit, this.#signal]) });
+    } catch (error) {
+      this.#signal.throwIfAborted();
+      if (timeLimit.aborted) throw new FetchError("The fetch timed out");
+      throw error instanceof GitError ? new FetchError(error.message) : error;
+    }
   }
+}
+
+function refOf(commit: string): string {
+  return `refs/crosscheck/commits/${commit}`;
+}
+
+async function isAbandoned(lock: string): Promise<boolean> {
+  const made = (await stat(lock).catch(() => undefined))?.mtimeMs ?? Date.now();
+  return made < performance.timeOrigin || made < Date.now() - FETCH_TIME_LIMIT_MS;
 }

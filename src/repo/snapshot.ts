@@ -1,5 +1,13 @@
 import { remember } from "../collections.js";
-import { type ChangedFile, compareLines, type Edit, listChangedFiles, readEdits, replaceAll, type Side } from "./diff.js";
+import {
+  type ChangedFile,
+  compareLines,
+  type Edit,
+  listChangedFiles,
+  readEdits,
+  replaceAll,
+  type Side,
+} from "./diff.js";
 import { GitError } from "./git.js";
 import { type GrepQuery, type GrepResult, grep } from "./grep.js";
 import type { Content, Entry, ObjectStore } from "./objects.js";

@@ -54,7 +54,11 @@ export const intentAnswer = z.object({
       z.object({
         issue: optional(z.coerce.number()),
         text: prose,
-        status: z.string().trim().toLowerCase().pipe(z.enum(["met", "unmet", "unclear"])),
+        status: z
+          .string()
+          .trim()
+          .toLowerCase()
+          .pipe(z.enum(["met", "unmet", "unclear"])),
         reasoning: z.string().catch(""),
         evidence,
       }),
@@ -66,7 +70,13 @@ export const askAnswer = z.object({ answer: prose, evidence });
 
 export const extractAnswer = z.object({
   claims: z.array(
-    z.object({ comment: z.coerce.number(), title: prose, body: prose, path: optional(prose), line: optional(z.number().int()) }),
+    z.object({
+      comment: z.coerce.number(),
+      title: prose,
+      body: prose,
+      path: optional(prose),
+      line: optional(z.number().int()),
+    }),
   ),
 });
 

@@ -16,7 +16,8 @@ export async function hear(context: Context, matter: Matter, raisers: readonly s
   let error: FailureKind | undefined;
   for (const judge of judges) {
     const outcome = await context.ask(await rulingQuestion(context, judge, matter));
-    if (outcome.answer) return { answer: outcome.answer, judge: { model: judge.id, independent }, filesRead: outcome.filesRead };
+    if (outcome.answer)
+      return { answer: outcome.answer, judge: { model: judge.id, independent }, filesRead: outcome.filesRead };
     if (outcome.status === "failed") error ??= outcome.failure.kind;
   }
   return { error: error ?? "internal", filesRead: [] };
@@ -38,7 +39,10 @@ export function applyRuling(candidate: Candidate, hearing: Hearing, head: string
   if (!hearing.answer) return { ...withoutRuling(candidate, "unaudited", head), auditError: hearing.error };
   const { answer } = hearing;
   const audit = toAudit(answer, hearing.judge);
-  const finding = { ...withoutRuling(candidate, audit.ruling === "clarified" ? "confirmed" : audit.ruling, head), audit };
+  const finding = {
+    ...withoutRuling(candidate, audit.ruling === "clarified" ? "confirmed" : audit.ruling, head),
+    audit,
+  };
   // A judge who shows nothing corrects nothing: not the severity, and not whether the finding stands.
   if (audit.evidence.length === 0 || audit.ruling === "refuted" || audit.ruling === "immaterial") return finding;
 

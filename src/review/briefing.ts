@@ -56,7 +56,13 @@ export async function showDiffs(snapshot: Snapshot, files: readonly ChangedFile[
   return sections.join("\n\n");
 }
 
-export function groupBriefing(snapshot: Snapshot, plan: Plan, model: Model, group: Group, incremental: boolean): string {
+export function groupBriefing(
+  snapshot: Snapshot,
+  plan: Plan,
+  model: Model,
+  group: Group,
+  incremental: boolean,
+): string {
   const paths = groupPaths(group);
   const whole = paths.length === plan.files.length && !group.some((part) => part.partial);
   const caveat = incremental ? [message("since_review")] : whole ? [] : [message("part_of_change")];

@@ -69,8 +69,17 @@ export async function locate(
   if (!found) return undefined;
   const { side, line, endLine, quote } = found;
   const renamed = side === "base" && file && file.basePath !== path;
+  const indent = /^[ \t]+/.exec(lines[side][line - 1] ?? "")?.[0];
   return {
-    citation: { path, ...(renamed && { basePath: file.basePath }), side, line, endLine, quote },
+    citation: {
+      path,
+      ...(renamed && { basePath: file.basePath }),
+      side,
+      line,
+      endLine,
+      quote,
+      ...(indent && { indent }),
+    },
     wholeLines: found.startsLine && found.endsLine ? lines[side].slice(line - 1, endLine) : undefined,
     fileLines: lines[side],
   };

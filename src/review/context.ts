@@ -70,7 +70,10 @@ export async function withContext<T>(input: ContextInput, use: (context: Context
 export type Consulted<T> = { model: string } & ({ answer: T } | { answer?: undefined; error: FailureKind });
 
 /** Puts a question about the whole change to the auditors, then the panel, until one of them answers. */
-export async function consult<T>(context: Context, question: Pick<Question<T>, "task" | "system" | "instruction" | "read">): Promise<Consulted<T>> {
+export async function consult<T>(
+  context: Context,
+  question: Pick<Question<T>, "task" | "system" | "instruction" | "read">,
+): Promise<Consulted<T>> {
   const { snapshot, plan } = context;
   const paths = plan.files.map(({ path }) => path);
   let first: Consulted<T> | undefined;
@@ -80,7 +83,12 @@ export async function consult<T>(context: Context, question: Pick<Question<T>, "
       ...question,
       model: model.id,
       prefix: briefing(snapshot, plan, model, paths, diff),
-      surroundings: (room) => showSurroundings(snapshot, paths.slice(0, 20).map((path) => ({ path, line: 1 })), room),
+      surroundings: (room) =>
+        showSurroundings(
+          snapshot,
+          paths.slice(0, 20).map((path) => ({ path, line: 1 })),
+          room,
+        ),
     });
     if (outcome.answer) return { model: model.id, answer: outcome.answer };
     if (outcome.status === "failed") first ??= { model: model.id, error: outcome.failure.kind };

@@ -38,7 +38,8 @@ export interface CrossChecked extends Omit<OutsideClaim, "place" | "models"> {
 export async function extractClaims(context: Context, comments: readonly OutsideComment[]): Promise<OutsideClaim[]> {
   const batches: OutsideComment[][] = [];
   let used = Number.POSITIVE_INFINITY;
-  for (const comment of comments) {
+  const isHidden = ({ place }: OutsideComment): boolean => place !== undefined && context.snapshot.hides(place.path);
+  for (const comment of comments.filter((each) => !isHidden(each))) {
     if (used > BATCH_CHARS) {
       batches.push([]);
       used = 0;
@@ -46,21 +47,30 @@ export async function extractClaims(context: Context, comments: readonly Outside
     batches.at(-1)?.push(comment);
     used += comment.body.length;
   }
-  return (await Promise.all(batches.map((batch) => extractBatch(context, batch)))).flat();
+  const extracted = await Promise.all(batches.map((batch) => extractBatch(context, batch)));
+  return [...extracted.flat(), ...comments.filter(isHidden).map(asOneClaim)];
+}
+
+function asOneClaim(comment: OutsideComment): OutsideClaim {
+  return { ...comment, title: comment.body.trim().split("\n")[0] ?? "" };
 }
 
 async function extractBatch(context: Context, comments: readonly OutsideComment[]): Promise<OutsideClaim[]> {
-  const shown = comments.map(({ body }, index) => `## Comment ${index + 1}\n\n${fenced(clipped(body, MAX_COMMENT_CHARS))}`);
+  const shown = comments.map(
+    ({ body }, index) => `## Comment ${index + 1}\n\n${fenced(clipped(body, MAX_COMMENT_CHARS))}`,
+  );
   const { answer } = await consult(context, {
     task: "extract",
     system: systemPrompt("extract"),
     instruction: [...shown, message("extract")].join("\n\n"),
     read: async (reply) => readAnswer(reply, "claims", extractAnswer),
   });
-  if (!answer) return comments.map((comment) => ({ ...comment, title: comment.body.trim().split("\n")[0] ?? "" }));
+  if (!answer) return comments.map(asOneClaim);
   return answer.claims.flatMap(({ comment: number, title, body, path, line = 1 }) => {
     const comment = comments[number - 1];
-    return comment ? { ...comment, title, body, place: comment.place ?? (path ? { path, line, quote: "" } : undefined) } : [];
+    return comment
+      ? { ...comment, title, body, place: comment.place ?? (path ? { path, line, quote: "" } : undefined) }
+      : [];
   });
 }
 
@@ -79,7 +89,12 @@ async function checkClaim(context: Context, { place, models = [], ...claim }: Ou
 
   const audit = toAudit(hearing.answer, hearing.judge);
   const fixed = audit.ruling === "refuted" && (hearing.answer.alreadyFixed ?? Boolean(place?.quote && !citation));
-  return { ...claim, citation, audit, outcome: fixed ? "fixed" : audit.ruling === "clarified" ? "confirmed" : audit.ruling };
+  return {
+    ...claim,
+    citation,
+    audit,
+    outcome: fixed ? "fixed" : audit.ruling === "clarified" ? "confirmed" : audit.ruling,
+  };
 }
 
 async function findPlace({ snapshot }: Context, place: Cited): Promise<Citation | undefined> {
@@ -91,5 +106,7 @@ async function findPlace({ snapshot }: Context, place: Cited): Promise<Citation 
   const path = await resolvePath(snapshot, place.path);
   const content = path === undefined ? undefined : await snapshot.read(side, path);
   const quote = content?.kind === "text" ? content.lines[place.line - 1]?.trim() : undefined;
-  return path === undefined || quote === undefined ? undefined : { path, side, line: place.line, endLine: place.line, quote };
+  return path === undefined || quote === undefined
+    ? undefined
+    : { path, side, line: place.line, endLine: place.line, quote };
 }

@@ -9,10 +9,16 @@ import type { Workload } from "./workload.js";
 type Coverage = Omit<Draft, "findings" | "audit" | "intent" | "usage" | "durationMs">;
 
 /** Who reviewed what: this run's work, and an earlier review's where that still stands. */
-export function describeWork({ snapshot, plan }: Context, workload: Workload, allocation: Allocation, panel: PanelResult): Coverage {
+export function describeWork(
+  { snapshot, plan }: Context,
+  workload: Workload,
+  allocation: Allocation,
+  panel: PanelResult,
+): Coverage {
   const { standing, since } = workload;
   const isRedone = (lens: string): boolean => workload.lenses.some(({ name }) => name === lens);
-  const kept = standing?.reviews.filter(({ lens }) => !isRedone(lens)).map((run) => ({ ...run, usage: NO_USAGE })) ?? [];
+  const kept =
+    standing?.reviews.filter(({ lens }) => !isRedone(lens)).map((run) => ({ ...run, usage: NO_USAGE })) ?? [];
   const known = [...plan.lenses, ...(standing?.lenses ?? [])];
   const lenses = known
     .filter(({ name }, index) => known.findIndex((lens) => lens.name === name) === index)
@@ -26,7 +32,9 @@ export function describeWork({ snapshot, plan }: Context, workload: Workload, al
     setup: plan.setup,
     since,
     lenses,
-    reviews: plan.panel.flatMap(({ id }) => lenses.flatMap(({ name }) => runs.find((run) => run.model === id && run.lens === name) ?? [])),
+    reviews: plan.panel.flatMap(({ id }) =>
+      lenses.flatMap(({ name }) => runs.find((run) => run.model === id && run.lens === name) ?? []),
+    ),
     sweep: panel.sweep ?? (standing?.sweep && { ...standing.sweep, usage: NO_USAGE }),
     files: allocation.files,
     skipped: [...plan.skipped, ...allocation.skipped].sort((a, b) => compareText(a.path, b.path)),

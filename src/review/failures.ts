@@ -1,3 +1,5 @@
+import { LIMITS } from "../limits.js";
+
 /**
  * Every way in which a conversation can fail, with the only words in which it is reported.
  * A provider's own text can hold keys, addresses or markup, so it goes to the operator's log alone.
@@ -41,7 +43,7 @@ export const FAILURES = {
   },
   runaway: {
     label: "did not finish",
-    advice: "The model kept going past its limit of steps or length without answering.",
+    advice: `The model kept calling tools, or wrote past the limit of ${LIMITS.replyChars.toLocaleString("en")} characters, without answering.`,
   },
   uncited: {
     label: "cited missing code",
@@ -51,7 +53,10 @@ export const FAILURES = {
     label: "over budget",
     advice: "The review reached its limit of tokens, money or time. Split the change, or ask the operator to raise it.",
   },
-  hidden: { label: "file is never sent", advice: "It is about a file that the policy's `never_send` keeps from models." },
+  hidden: {
+    label: "file is never sent",
+    advice: "It is about a file that the policy's `never_send` keeps from models.",
+  },
   internal: { label: "internal error", advice: "Crosscheck itself failed. The operator's log has the details." },
 } as const;
 

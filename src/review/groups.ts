@@ -86,7 +86,10 @@ function toPart(file: ChangedFile, rows: readonly string[], partial: boolean): P
 /** Keeps each folder together, and each test with the file that it is named after. */
 function byRelation(diffs: readonly FileDiff[]): FileDiff[] {
   const stem = (file: string): string =>
-    path.posix.basename(file).replace(/\..*/s, "").replace(/^test_|[_-]?(test|spec)s?$/i, "");
+    path.posix
+      .basename(file)
+      .replace(/\..*/s, "")
+      .replace(/^test_|[_-]?(test|spec)s?$/i, "");
   const names = diffs.map(({ file }) => file.path);
   const subjects = new Map(names.filter((name) => !TEST.test(name)).map((name) => [stem(name), name]));
   const placed = diffs.map((diff) => {

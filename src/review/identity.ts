@@ -7,8 +7,8 @@ import { cosine, vectorise } from "./similarity.js";
 import { isUpheld } from "./verdict.js";
 
 /** On the same code a little common wording is enough; where the code has changed, it takes much more. */
-const SAME_CODE_WORDING = 0.1;
-const CHANGED_CODE_WORDING = 0.3;
+const SAME_CODE_WORDING = 0.2;
+const CHANGED_CODE_WORDING = 0.4;
 
 /** A finding to settle: raised now, known from before, or both. */
 export type Case = { candidate: Candidate; before?: Recalled } | { candidate?: undefined; before: Recalled };
@@ -17,7 +17,9 @@ export type Judged = Omit<Finding, "id"> & { id?: string };
 
 /** Pairs what the panel says now with what it said before, by code and defect: models reword, and lines move. */
 export function matchCases(candidates: readonly Candidate[], recalled: readonly Recalled[]): Case[] {
-  const texts = [...candidates, ...recalled.map(({ finding }) => finding)].map(({ title, body }) => `${title}\n${body}`);
+  const texts = [...candidates, ...recalled.map(({ finding }) => finding)].map(
+    ({ title, body }) => `${title}\n${body}`,
+  );
   const vectors = recalled.length > 0 ? vectorise(texts) : [];
   const pairs = candidates.flatMap((candidate, index) =>
     recalled.flatMap((before, at) => {
@@ -42,10 +44,13 @@ export function matchCases(candidates: readonly Candidate[], recalled: readonly 
 
 function likeness(candidate: Candidate, before: Finding, wording: number): number {
   const placed = before.commit === undefined && before.state !== "fixed";
-  const overlaps = candidate.side === before.side && candidate.line <= before.endLine && before.line <= candidate.endLine;
+  const overlaps =
+    candidate.side === before.side && candidate.line <= before.endLine && before.line <= candidate.endLine;
   if (placed ? overlaps : squeeze(candidate.quote) === squeeze(before.quote)) {
     // A graver claim in other words may be another defect, which an old dismissal must not swallow.
-    const sameKind = candidate.lenses.some((lens) => before.lenses.includes(lens)) && candidate.severity >= (before.audit?.proposedSeverity ?? before.severity);
+    const sameKind =
+      candidate.lenses.some((lens) => before.lenses.includes(lens)) &&
+      candidate.severity >= (before.audit?.proposedSeverity ?? before.severity);
     return wording >= SAME_CODE_WORDING || sameKind ? 1 + wording : 0;
   }
   // The same mistake in two places is two findings, so one whose code is still there matches only next to it.

@@ -12,7 +12,11 @@ const MAX_ISSUE_CHARS = 8000;
 const LISTS_CRITERIA = /^\s*([-*+]|\d+[.)])\s+\S|acceptance criteria/im;
 
 /** Compares the change with what it promises. `earlier` is reused unless the promises or the diff have changed. */
-export async function checkIntent(context: Context, earlier: Intent | undefined, sameDiff: boolean): Promise<Intent | undefined> {
+export async function checkIntent(
+  context: Context,
+  earlier: Intent | undefined,
+  sameDiff: boolean,
+): Promise<Intent | undefined> {
   const { snapshot, plan } = context;
   if (!plan.promises) return undefined;
   const { issues, unread } = plan.promises;
@@ -33,17 +37,28 @@ export async function checkIntent(context: Context, earlier: Intent | undefined,
       if (reading.objection) return { objection: reading.objection };
       const checked = reading.answer.criteria.map(async ({ issue, status, ...criterion }): Promise<Criterion> => {
         const evidence = await checkEvidence(snapshot, criterion.evidence);
-        return { ...criterion, evidence, issue: isClosed(issue) ? issue : undefined, status: evidence.length > 0 ? status : "unclear" };
+        return {
+          ...criterion,
+          evidence,
+          issue: isClosed(issue) ? issue : undefined,
+          status: evidence.length > 0 ? status : "unclear",
+        };
       });
       return { answer: await Promise.all(checked) };
     },
   });
   const { model } = consulted;
-  return consulted.answer ? { key, model, criteria: consulted.answer, unread } : { key, model, criteria: [], unread, errorKind: consulted.error };
+  return consulted.answer
+    ? { key, model, criteria: consulted.answer, unread }
+    : { key, model, criteria: [], unread, errorKind: consulted.error };
 }
 
 /** One P2 for each issue that merging would close although a criterion of it is unmet. */
-export function intentFindings({ snapshot, plan }: Context, intent: Intent | undefined, earlier: readonly Finding[]): Judged[] {
+export function intentFindings(
+  { snapshot, plan }: Context,
+  intent: Intent | undefined,
+  earlier: readonly Finding[],
+): Judged[] {
   const known = earlier.filter(({ issue }) => plan.promises?.issues.some(({ number }) => number === issue));
   // A check that failed has not shown that anything is met.
   if (intent?.errorKind) return known;

@@ -29,7 +29,11 @@ interface Attempt {
 }
 
 /** Runs every model through every lens, and the auditor's blind sweep, all at once. */
-export async function runPanel(context: Context, allocation: Allocation, onClaims: (claims: Claim[]) => void): Promise<PanelResult> {
+export async function runPanel(
+  context: Context,
+  allocation: Allocation,
+  onClaims: (claims: Claim[]) => void,
+): Promise<PanelResult> {
   const { plan, emit } = context;
   const { lenses, files } = allocation;
   const sweeper = files.length + allocation.skipped.length > 0 ? plan.auditors[0] : undefined;
@@ -68,7 +72,10 @@ export async function runPanel(context: Context, allocation: Allocation, onClaim
 }
 
 /** Reviews one unit. A group that overflows is split again; a model that fails hands over to its fallback. */
-function attempter({ snapshot, plan, ask }: Context, { lenses, incremental }: Allocation): (unit: Unit) => Promise<Attempt[]> {
+function attempter(
+  { snapshot, plan, ask }: Context,
+  { lenses, incremental }: Allocation,
+): (unit: Unit) => Promise<Attempt[]> {
   const prefixes = new Map<Group, Map<Model, string>>();
   const system = systemPrompt("review");
 

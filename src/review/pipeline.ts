@@ -21,9 +21,15 @@ import { chooseWorkload } from "./workload.js";
 export async function runReview(context: Context, prior: PrState): Promise<Report> {
   const started = performance.now();
   const { snapshot, plan } = context;
-  const [workload, recalled] = await Promise.all([chooseWorkload(snapshot, plan, prior), recall(snapshot, prior.report, plan.request.afresh)]);
+  const [workload, recalled] = await Promise.all([
+    chooseWorkload(snapshot, plan, prior),
+    recall(snapshot, prior.report, plan.request.afresh),
+  ]);
   const audit = (claims: readonly Claim[]): Promise<Settled[]> => {
-    const candidates = mergeClaims(claims.filter(({ cited }) => cited), plan);
+    const candidates = mergeClaims(
+      claims.filter(({ cited }) => cited),
+      plan,
+    );
     const sweeper = claims.find(({ seat }) => !seat)?.model ?? plan.auditors[0]?.id;
     return settleAll(context, matchCases(candidates, recalled), sweeper);
   };
@@ -54,8 +60,16 @@ export async function runReview(context: Context, prior: PrState): Promise<Repor
 /** Looks again at what the pull request promises, and leaves the review of its code as it is. */
 export async function reviseIntent(context: Context, report: Report, numbered: number): Promise<Report> {
   const intent = await checkIntent(context, report.intent, true);
-  const findings = [...report.findings.filter(({ issue }) => issue === undefined), ...intentFindings(context, intent, report.findings)];
-  return conclude({ ...report, intent, findings: identify(findings, numbered), usage: addUsage(report.usage, context.spent()) });
+  const findings = [
+    ...report.findings.filter(({ issue }) => issue === undefined),
+    ...intentFindings(context, intent, report.findings),
+  ];
+  return conclude({
+    ...report,
+    intent,
+    findings: identify(findings, numbered),
+    usage: addUsage(report.usage, context.spent()),
+  });
 }
 
 function rejected({ snapshot, plan }: Context, claims: readonly Claim[]): Judged[] {

@@ -17,7 +17,10 @@ export interface Recalled {
 export async function recall(snapshot: Snapshot, prior: Report | undefined, afresh: boolean): Promise<Recalled[]> {
   const earlier = prior?.findings.filter((finding) => finding.status !== "rejected" && finding.issue === undefined);
   if (!prior || !earlier?.length) return [];
-  const [pushed, before] = await Promise.all([snapshot.between(prior.head, snapshot.head), snapshot.between(prior.base, prior.head)]);
+  const [pushed, before] = await Promise.all([
+    snapshot.between(prior.head, snapshot.head),
+    snapshot.between(prior.base, prior.head),
+  ]);
 
   async function follow<T extends Citation>(citation: T): Promise<{ moved: T; touched: boolean }> {
     const edited = pushed?.changed(citation.path);
@@ -27,17 +30,26 @@ export async function recall(snapshot: Snapshot, prior: Report | undefined, afre
     const found = (await locate(snapshot, { ...citation, path }, "finding"))?.citation;
     if (found?.side !== citation.side) {
       const basePath = citation.basePath ?? citation.path;
-      return { moved: { ...citation, path, basePath, commit: citation.commit ?? prior?.[citation.side] }, touched: true };
+      return {
+        moved: { ...citation, path, basePath, commit: citation.commit ?? prior?.[citation.side] },
+        touched: true,
+      };
     }
     // A rebase that leaves the file's patch as it was only shifts its lines.
     const file = snapshot.changed(path);
     const rebased = file !== undefined && before !== undefined && (await hasSamePatch(snapshot, before, file));
-    return { moved: { ...citation, basePath: undefined, commit: undefined, ...found }, touched: !rebased };
+    return {
+      moved: { ...citation, basePath: undefined, commit: undefined, indent: undefined, ...found },
+      touched: !rebased,
+    };
   }
 
   const recalled = earlier.map(async (finding): Promise<Recalled> => {
     if (finding.state === "fixed") return { finding, touched: false, gone: false };
-    const [own, evidence] = await Promise.all([follow(finding), Promise.all((finding.audit?.evidence ?? []).map(follow))]);
+    const [own, evidence] = await Promise.all([
+      follow(finding),
+      Promise.all((finding.audit?.evidence ?? []).map(follow)),
+    ]);
     const audit = finding.audit && { ...finding.audit, evidence: evidence.map(({ moved }) => moved) };
     // A ruling that was due but failed is still due.
     const overdue = finding.status === "unaudited" && finding.audit !== undefined;

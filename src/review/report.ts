@@ -19,6 +19,8 @@ export interface Citation {
   line: number;
   endLine: number;
   quote: string;
+  /** The white space before the first quoted line. */
+  indent?: string;
   /** The earlier commit that has this code, when a push has changed it since. */
   commit?: string;
 }

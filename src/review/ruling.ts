@@ -28,7 +28,11 @@ export interface Matter {
 export type CheckedRuling = Omit<RulingAnswer, "evidence"> & { evidence: Citation[] };
 
 /** Asks for a ruling on one finding. Nothing in it tells who raised the finding, or how many did. */
-export async function rulingQuestion({ snapshot, plan }: Context, judge: Model, matter: Matter): Promise<Question<CheckedRuling>> {
+export async function rulingQuestion(
+  { snapshot, plan }: Context,
+  judge: Model,
+  matter: Matter,
+): Promise<Question<CheckedRuling>> {
   const { citation, origin } = matter;
   const maxChars = Math.min(MAX_EXCERPT_CHARS, Math.floor(judge.contextTokens / 2));
   const lens = plan.lenses.find(({ name }) => name === matter.lens);
@@ -41,14 +45,25 @@ export async function rulingQuestion({ snapshot, plan }: Context, judge: Model, 
     task: "ruling",
     model: judge.id,
     system: systemPrompt("ruling"),
-    prefix: briefing(snapshot, plan, judge, paths, `${file ? message("one_diff") : ""}\n\n${diff || message("no_diff")}`.trim()),
+    prefix: briefing(
+      snapshot,
+      plan,
+      judge,
+      paths,
+      `${file ? message("one_diff") : ""}\n\n${diff || message("no_diff")}`.trim(),
+    ),
     instruction: prompt("ruling", {
       lens: lens ? showLens(lens) : message("no_lens"),
       finding: fenced(describeMatter(matter, maxChars / 4)),
       code: citation ? fenced(clipped(await excerpt(snapshot, citation), maxChars)) : message("no_place"),
       origin: origin ? `${message(`${origin}_finding`)}\n\n` : "",
     }),
-    surroundings: (room) => showSurroundings(snapshot, [...others.map(({ path }) => ({ path, line: 1 })), ...(citation ? [citation] : [])], room),
+    surroundings: (room) =>
+      showSurroundings(
+        snapshot,
+        [...others.map(({ path }) => ({ path, line: 1 })), ...(citation ? [citation] : [])],
+        room,
+      ),
     read: (reply) => checkRuling(snapshot, reply),
   };
 }
@@ -58,7 +73,7 @@ function describeMatter({ title, body, severity, suggestion, citation: at }: Mat
     `Title: ${title}`,
     severity && `Severity: ${severity}`,
     at && `Place: ${showPath(at.path)}, lines ${at.line} to ${at.endLine} at ${at.side}`,
-    at?.quote && `Quote:\n${clipped(at.quote, maxChars)}`,
+    at?.quote && `Quote:\n${clipped((at.indent ?? "") + at.quote, maxChars)}`,
     `Body:\n${clipped(body, maxChars)}`,
     suggestion && `Suggestion, in place of those whole lines:\n${suggestion}`,
   ];
@@ -80,5 +95,7 @@ async function checkRuling(snapshot: Snapshot, reply: string): Promise<Reading<C
   const reading = readRulingAnswer(reply);
   if (reading.objection) return { objection: reading.objection };
   const answer = { ...reading.answer, evidence: await checkEvidence(snapshot, reading.answer.evidence) };
-  return answer.evidence.length > 0 || answer.ruling === "unresolved" ? { answer } : uncited(answer, reading.answer.evidence);
+  return answer.evidence.length > 0 || answer.ruling === "unresolved"
+    ? { answer }
+    : uncited(answer, reading.answer.evidence);
 }

@@ -28,6 +28,7 @@ export interface ScopeRules {
   included(path: string): boolean;
   ignored(path: string): boolean;
   generated(path: string): boolean;
+  hidden(path: string): boolean;
   attributes: ReadonlyMap<string, Attributes>;
 }
 
@@ -54,7 +55,7 @@ export async function chooseScope(snapshot: Snapshot, store: ObjectStore, rules:
   return {
     files: candidates.filter((file) => !skips.get(file)),
     skipped: [
-      ...snapshot.hiddenFiles.map((file) => ({ path: file.path, ...skipHidden(file) })),
+      ...snapshot.hiddenFiles.map((file) => ({ path: file.path, ...skipHidden(file, rules) })),
       ...[...skips].flatMap(([{ path }, skip]) => (skip ? [{ path, ...skip }] : [])),
     ],
   };
@@ -73,10 +74,9 @@ export function splitRename(file: ChangedFile, rules: ScopeRules): ChangedFile[]
   ];
 }
 
-/** Both names of a moved file are hidden, so moving one must not hide an edit from the verdict as well. */
-function skipHidden({ path, basePath, base, head }: ChangedFile): Skip {
-  const movedAndEdited = path !== basePath && base?.id !== head?.id;
-  return movedAndEdited ? missed("hidden by never_send, but moved and edited") : exempt("hidden by never_send");
+/** Both names of a moved file are hidden, so moving code across that edge must not hide it from the verdict too. */
+function skipHidden({ path, basePath }: ChangedFile, { hidden }: ScopeRules): Skip {
+  return hidden(path) === hidden(basePath) ? exempt("hidden by never_send") : missed("moved into or out of never_send");
 }
 
 function skipUnchanged({ path, basePath, base, head }: ChangedFile): Skip | undefined {

@@ -16,9 +16,12 @@ export interface Settled {
 export function settleAll(context: Context, cases: readonly Case[], sweeper: string | undefined): Promise<Settled[]> {
   const subject = (each: Case): Candidate => each.candidate ?? each.before.finding;
   // Started in this order, so that a budget that runs out leaves the least serious unaudited.
-  const byUrgency = cases.toSorted((a, b) => compareText(subject(a).severity, subject(b).severity) || votes(subject(b)) - votes(subject(a)));
+  const byUrgency = cases.toSorted(
+    (a, b) => compareText(subject(a).severity, subject(b).severity) || votes(subject(b)) - votes(subject(a)),
+  );
   const settled: Judged[] = [];
-  const tell = (): void => context.emit({ type: "auditing", ruled: settled.length, total: cases.length, findings: [...settled] });
+  const tell = (): void =>
+    context.emit({ type: "auditing", ruled: settled.length, total: cases.length, findings: [...settled] });
   tell();
   return Promise.all(
     byUrgency.map(async (each) => {
@@ -44,7 +47,9 @@ async function settle(context: Context, { candidate, before }: Case, sweeper: st
   if (known.state === "dismissed") return kept(known);
   if (known.state === "fixed") {
     const again = candidate && (await rule(candidate));
-    return again && isStanding(again.finding) ? { ...again, finding: { ...again.finding, id: known.id, number: known.number } } : kept(known);
+    return again && isStanding(again.finding)
+      ? { ...again, finding: { ...again.finding, id: known.id, number: known.number } }
+      : kept(known);
   }
   if (before.gone) return kept({ ...known, state: "fixed", fixedIn: head, audit: undefined, suggestion: undefined });
 
@@ -63,21 +68,39 @@ function reconcile({ finding: known, touched }: Recalled, ruled: Judged, head: s
   const replaced = { ...ruled, id, number, firstSeen, state, decision };
   if (ruled.status === "unaudited") {
     if (!isUpheld(known)) return replaced;
-    return { ...known, status: "unaudited", auditError: ruled.auditError, suggestion: undefined, audit: touched ? known.audit : undefined };
+    return {
+      ...known,
+      status: "unaudited",
+      auditError: ruled.auditError,
+      suggestion: undefined,
+      audit: touched ? known.audit : undefined,
+    };
   }
   if (!touched) return replaced;
   if (ruled.status === "refuted" && ruled.audit?.evidence.some(({ side }) => side === "head")) {
-    return { ...known, state: "fixed", fixedIn: head, audit: ruled.audit, auditError: undefined, suggestion: undefined };
+    return {
+      ...known,
+      state: "fixed",
+      fixedIn: head,
+      audit: ruled.audit,
+      auditError: undefined,
+      suggestion: undefined,
+    };
   }
   if (ruled.status === "confirmed") return { ...replaced, preExisting: known.preExisting && ruled.preExisting };
-  const status = known.status === "unaudited" ? (known.audit?.ruling === "unresolved" || !known.audit ? "unresolved" : "confirmed") : known.status;
+  const status =
+    known.status === "unaudited"
+      ? known.audit?.ruling === "unresolved" || !known.audit
+        ? "unresolved"
+        : "confirmed"
+      : known.status;
   return { ...known, status, auditError: undefined, suggestion: undefined };
 }
 
 function asCandidate(finding: Finding): Candidate {
-  const { path, basePath, side, line, endLine, quote, commit, severity, title, body, suggestion } = finding;
+  const { path, basePath, side, line, endLine, quote, indent, commit, severity, title, body, suggestion } = finding;
   const { models, sweep, lenses, raisedBy } = finding;
-  const place = { path, basePath, side, line, endLine, quote, commit };
+  const place = { path, basePath, side, line, endLine, quote, indent, commit };
   return { ...place, severity, title, body, suggestion, models, sweep, lenses, raisedBy, lens: lenses[0] };
 }
 

@@ -1,7 +1,8 @@
 import { z } from "zod";
 import type { Report } from "./report.js";
 
-const isReport = (value: unknown): boolean => z.object({ version: z.literal(1), findings: z.array(z.object({})) }).safeParse(value).success;
+const isReport = (value: unknown): boolean =>
+  z.object({ version: z.literal(1), findings: z.array(z.object({})) }).safeParse(value).success;
 
 /** What Crosscheck remembers about one pull request. Stored data: add only optional keys, or migrate. */
 export const prStateSchema = z.looseObject({
@@ -27,8 +28,9 @@ export const prStateSchema = z.looseObject({
   override: z.object({ head: z.string(), by: z.string(), reason: z.string() }).optional(),
   /** Why the pull request's head has no review. */
   notice: z.object({ head: z.string(), title: z.string(), text: z.string(), excused: z.boolean() }).optional(),
-  /** The id of our 👍. */
-  thumbsUp: z.number().optional(),
+  /** The head whose check we have left running. */
+  running: z.string().optional(),
+  thumbsUp: z.boolean().optional(),
 });
 
 export type PrState = z.output<typeof prStateSchema>;

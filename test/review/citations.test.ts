@@ -74,7 +74,7 @@ describe("the citation check", () => {
     `L2: ${FIRST}`,
     `@@ -2 +2 @@\n-  ${GUARD}\n+  ${FIRST}\n\\ No newline at end of file`,
   ])("finds %j and corrects its line", async (quote) => {
-    const found = { path: "cart.ts", side: "head", line: 2, endLine: 2, quote: FIRST };
+    const found = { path: "cart.ts", side: "head", line: 2, endLine: 2, indent: "  ", quote: FIRST };
     expect(await cite("./cart.ts", quote, { line: 90 })).toEqual(found);
   });
 

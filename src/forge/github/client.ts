@@ -21,25 +21,33 @@ export function apiUrl(env: Env): string {
  * A client that waits out rate limits, and repeats only requests that are safe to repeat.
  * Probot's own client also resends a POST that answered 502, which can post one comment four times.
  */
-export function createClient(baseUrl: string, token: () => Promise<string | undefined>): Octokit {
+export function createClient(baseUrl: string, token: () => Promise<string | undefined>, stop?: AbortSignal): Octokit {
   const octokit = new Octokit({ baseUrl, userAgent: "crosscheck", log: SILENT });
   octokit.hook.wrap("request", async (request, options) => {
     for (let attempt = 1; ; attempt++) {
       const secret = await token();
-      if (secret) options.headers.authorization = `token ${secret}`;
-      options.request = { ...options.request, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) };
+      if (secret) options.headers.authorization = `${secret.startsWith("eyJ") ? "bearer" : "token"} ${secret}`;
+      options.request = {
+        ...options.request,
+        signal: AbortSignal.any([AbortSignal.timeout(REQUEST_TIMEOUT_MS), ...(stop ? [stop] : [])]),
+      };
       try {
         return await request(options);
       } catch (error) {
+        stop?.throwIfAborted();
         const failure = new ForgeError((error as HttpError).response?.status, messageOf(error));
-        const repeatable = failure.ambiguous && options.method !== "POST";
+        const repeatable = failure.ambiguous && isSafeToRepeat(options);
         const wait = rateLimitWait(error as HttpError, failure) ?? (repeatable ? 250 * 2 ** attempt : undefined);
         if (wait === undefined || wait > MAX_RATE_LIMIT_WAIT_MS || attempt === MAX_ATTEMPTS) throw failure;
-        await sleep(wait);
+        await sleep(wait, undefined, { signal: stop });
       }
     }
   });
   return octokit;
+}
+
+function isSafeToRepeat({ method, url, query }: { method: string; url: string; query?: unknown }): boolean {
+  return method !== "POST" || url.endsWith("/access_tokens") || String(query).startsWith("query");
 }
 
 function rateLimitWait({ response }: HttpError, { status, message }: ForgeError): number | undefined {

@@ -1,57 +1,50 @@
-import type { Octokit } from "@octokit/rest";
-import { POLICY_PATH, type PolicyFile } from "../../config/policy.js";
-import { PolicyError } from "../../errors.js";
-import { formatBytes, LIMITS } from "../../limits.js";
+import type { PolicyFile } from "../../config/policy.js";
 import type { Remote } from "../../repo/mirror.js";
-import { decodeText } from "../../repo/text.js";
 import type { Citation } from "../../review/report.js";
 import {
   type Check,
+  type CiResults,
   type Comment,
   type Forge,
-  ForgeError,
+  type InlineComment,
   type NewReview,
   type PullRequest,
   type Review,
+  unless,
 } from "../forge.js";
-import { writeOnce } from "../write-once.js";
+import { commentedLine, fetchPolicy, type HostedFile, pathAndLines } from "../shared.js";
+import { readCi, setCheck } from "./checks.js";
+import { commitFiles, listThreads, resolveThread } from "./graphql.js";
+import type { GitHubAccess, PullAddress, Scope } from "./scope.js";
 
-export const CHECK_NAME = "Crosscheck";
+type Authored = { id: number; body?: string | null; html_url: string; user: { login: string } | null };
 
-export interface PullAddress {
-  owner: string;
-  repo: string;
-  number: number;
-}
-
-export interface GitHubAccess {
-  octokit: Octokit;
-  /** The name under which our comments appear. */
-  login(): Promise<string>;
-  gitToken(): Promise<string | undefined>;
-  /** Only an App can write check runs. */
-  appId?: number;
-}
-
-type Authored = { id: number; body?: string | null; user: { login: string } | null };
+const PAGE = { per_page: 100 };
+const REVIEW_STATES: Readonly<Record<string, Review["state"]>> = {
+  PENDING: "pending",
+  CHANGES_REQUESTED: "changes-requested",
+};
 
 export class GitHub implements Forge {
-  readonly #access: GitHubAccess;
-  readonly #octokit: Octokit;
-  readonly #repo: { owner: string; repo: string };
-  readonly #pull: { owner: string; repo: string; pull_number: number };
-  readonly #issue: { owner: string; repo: string; issue_number: number };
+  readonly suggestions = true;
+  readonly #scope: Scope;
+  readonly #rest: Scope["octokit"]["rest"];
+  readonly #paginate: Scope["octokit"]["paginate"];
+  readonly #repo: Scope["repo"];
+  readonly #pull: Scope["repo"] & { pull_number: number };
+  readonly #issue: Scope["repo"] & { issue_number: number };
 
   constructor(access: GitHubAccess, { owner, repo, number }: PullAddress) {
-    this.#access = access;
-    this.#octokit = access.octokit;
     this.#repo = { owner, repo };
+    this.#scope = { ...access, repo: this.#repo, number };
+    this.#rest = access.octokit.rest;
+    this.#paginate = access.octokit.paginate;
     this.#pull = { owner, repo, pull_number: number };
     this.#issue = { owner, repo, issue_number: number };
   }
 
   async pull(): Promise<PullRequest> {
-    const { data } = await this.#octokit.rest.pulls.get(this.#pull);
+    const { data } = await this.#rest.pulls.get(this.#pull);
     const { repo } = data.base;
     return {
       number: data.number,
@@ -60,93 +53,146 @@ export class GitHub implements Forge {
       author: data.user.login,
       open: data.state === "open",
       draft: data.draft ?? false,
+      labels: data.labels?.map(({ name }) => name) ?? [],
       head: data.head.sha,
+      headBranch: data.head.ref,
       baseBranch: data.base.ref,
       defaultBranch: repo.default_branch,
       // A deleted fork has no repository.
       fromFork: data.head.repo?.full_name !== repo.full_name,
       publicRepo: !repo.private,
+      repo: repo.full_name,
       cloneUrl: repo.clone_url,
       webUrl: repo.html_url,
     };
   }
 
   remote({ cloneUrl }: PullRequest): Remote {
-    return { url: cloneUrl, token: () => this.#access.gitToken() };
+    return { url: cloneUrl, token: this.#scope.gitToken };
   }
 
   /** A pull request's `base.sha` is an old tip of its base branch, not the merge base. */
-  async mergeBase({ baseBranch, head }: PullRequest): Promise<string> {
-    const query = { ...this.#repo, basehead: `${baseBranch}...${head}`, per_page: 1 };
-    return (await this.#octokit.rest.repos.compareCommitsWithBasehead(query)).data.merge_base_commit.sha;
+  async mergeBase({ baseBranch, head }: PullRequest): Promise<string | undefined> {
+    const comparison = this.#rest.repos.compareCommitsWithBasehead({
+      ...this.#repo,
+      basehead: `${baseBranch}...${head}`,
+      per_page: 1,
+    });
+    return (await unless([404, 422], comparison))?.data.merge_base_commit.sha;
   }
 
-  ownPolicy(): Promise<PolicyFile | undefined> {
-    return this.#policyIn(this.#repo.repo);
+  async policyFile(from: "own" | "owner", { publicRepo }: PullRequest): Promise<PolicyFile | undefined> {
+    const where = from === "own" ? this.#repo : { ...this.#repo, repo: ".github" };
+    if (from === "owner") {
+      const shared = await unless([403, 404], this.#rest.repos.get(where));
+      // Nothing private may reach a public pull request, or its models.
+      if (!shared || (shared.data.private && publicRepo)) return undefined;
+    }
+    return fetchPolicy(
+      `${where.owner}/${where.repo}`,
+      async (path) =>
+        (await unless([404], this.#rest.repos.getContent({ ...where, path })))?.data as HostedFile | undefined,
+    );
   }
 
-  async ownerPolicy({ publicRepo }: PullRequest): Promise<PolicyFile | undefined> {
-    const shared = await orMissing(this.#octokit.rest.repos.get({ ...this.#repo, repo: ".github" }));
-    return !shared || (shared.data.private && publicRepo) ? undefined : this.#policyIn(".github");
+  async commitMessages(): Promise<string[]> {
+    const commits = await unless([404], this.#paginate(this.#rest.pulls.listCommits, { ...this.#pull, ...PAGE }));
+    return commits?.map(({ commit }) => commit.message) ?? [];
+  }
+
+  async issue(issue_number: number): Promise<string | undefined> {
+    const issue = (await unless([403, 404, 410], this.#rest.issues.get({ ...this.#repo, issue_number })))?.data;
+    // GitHub redirects to an issue that has been moved, perhaps into a private repository.
+    const here = `/${this.#repo.owner}/${this.#repo.repo}`.toLowerCase();
+    const moved = issue?.repository_url !== undefined && !issue.repository_url.toLowerCase().endsWith(here);
+    return issue && !moved ? `${issue.title}\n\n${issue.body ?? ""}` : undefined;
+  }
+
+  ci(head: string): Promise<CiResults> {
+    return readCi(this.#scope, head);
   }
 
   async canWrite(username: string): Promise<boolean> {
-    const answer = await orMissing(
-      this.#octokit.rest.repos.getCollaboratorPermissionLevel({ ...this.#repo, username }),
-    );
+    const answer = await unless([404], this.#rest.repos.getCollaboratorPermissionLevel({ ...this.#repo, username }));
     return ["admin", "maintain", "write"].includes(answer?.data.permission ?? "");
   }
 
-  permalink({ webUrl }: PullRequest, commit: string, { path, basePath, line, endLine }: Citation): string {
-    const encode = (part: string): string =>
-      encodeURIComponent(part).replace(/[()!*'~]/g, (char) => `%${char.charCodeAt(0).toString(16)}`);
-    // Rendered files, such as Markdown, have no line anchors.
-    const plain = /\.(md|markdown|mdx|rst|adoc|ipynb)$/i.test(path) ? "?plain=1" : "";
-    const lines = endLine > line ? `L${line}-L${endLine}` : `L${line}`;
-    return `${webUrl}/blob/${commit}/${(basePath ?? path).split("/").map(encode).join("/")}${plain}#${lines}`;
+  permalink({ webUrl }: PullRequest, commit: string, citation: Citation): string {
+    return `${webUrl}/blob/${commit}/${pathAndLines(citation, "?plain=1")}`;
   }
 
   async comments(): Promise<Comment[]> {
-    const all = await this.#octokit.paginate(this.#octokit.rest.issues.listComments, { ...this.#issue, per_page: 100 });
+    const all = await this.#paginate(this.#rest.issues.listComments, { ...this.#issue, ...PAGE });
     return Promise.all(all.map((comment) => this.#toComment(comment)));
   }
 
   async createComment(body: string): Promise<Comment> {
-    const { data } = await this.#octokit.rest.issues.createComment({ ...this.#issue, body });
-    return { id: data.id, body, own: true };
+    return this.#toComment((await this.#rest.issues.createComment({ ...this.#issue, body })).data);
   }
 
   async updateComment(comment_id: number, body: string): Promise<void> {
-    await this.#octokit.rest.issues.updateComment({ ...this.#repo, comment_id, body });
+    await this.#rest.issues.updateComment({ ...this.#repo, comment_id, body });
   }
 
-  async react(comment_id: number): Promise<void> {
-    await this.#octokit.rest.reactions.createForIssueComment({ ...this.#repo, comment_id, content: "eyes" });
+  async acknowledge({ id, inline }: { id: number; inline: boolean }): Promise<void> {
+    const { createForIssueComment, createForPullRequestReviewComment } = this.#rest.reactions;
+    await (inline ? createForPullRequestReviewComment : createForIssueComment)({
+      ...this.#repo,
+      comment_id: id,
+      content: "eyes",
+    });
   }
 
   async patches(): Promise<Map<string, string>> {
-    const files = await this.#octokit.paginate(this.#octokit.rest.pulls.listFiles, { ...this.#pull, per_page: 100 });
+    const files = await this.#paginate(this.#rest.pulls.listFiles, { ...this.#pull, ...PAGE });
     return new Map(files.map(({ filename, patch }) => [filename, patch ?? ""]));
   }
 
-  async inlineComments(): Promise<Comment[]> {
-    const all = await this.#octokit.paginate(this.#octokit.rest.pulls.listReviewComments, {
-      ...this.#pull,
-      per_page: 100,
-    });
-    return Promise.all(all.map((comment) => this.#toComment(comment)));
+  async inlineComments(): Promise<InlineComment[]> {
+    const all = await this.#paginate(this.#rest.pulls.listReviewComments, { ...this.#pull, ...PAGE });
+    return Promise.all(
+      all.map(async (comment) => ({
+        ...(await this.#toComment(comment)),
+        thread: comment.in_reply_to_id ?? comment.id,
+        place: {
+          path: comment.path,
+          line: comment.line ?? comment.original_line ?? 1,
+          side: comment.side === "LEFT" ? "base" : "head",
+          quote: commentedLine(comment.diff_hunk),
+        },
+      })),
+    );
+  }
+
+  async reply({ thread }: InlineComment, body: string): Promise<void> {
+    await this.#rest.pulls.createReplyForReviewComment({ ...this.#pull, comment_id: thread, body });
+  }
+
+  async resolvedThreads(): Promise<Map<number, string>> {
+    const threads = (await unless([403, 404, 422], listThreads(this.#scope))) ?? [];
+    return new Map(
+      threads.flatMap(({ firstComment, resolved, resolvedBy }) =>
+        resolved && resolvedBy ? [[firstComment, resolvedBy]] : [],
+      ),
+    );
+  }
+
+  async resolveThread(thread: number): Promise<void> {
+    await unless([403, 404, 422], resolveThread(this.#scope, thread));
   }
 
   async reviews(): Promise<Review[]> {
-    const states: Record<string, Review["state"]> = { PENDING: "pending", CHANGES_REQUESTED: "changes-requested" };
-    const all = await this.#octokit.paginate(this.#octokit.rest.pulls.listReviews, { ...this.#pull, per_page: 100 });
+    const all = await this.#paginate(this.#rest.pulls.listReviews, { ...this.#pull, ...PAGE });
     return Promise.all(
-      all.map(async (review) => ({ ...(await this.#toComment(review)), state: states[review.state] ?? "other" })),
+      all.map(async (review) => ({
+        ...(await this.#toComment(review)),
+        state: REVIEW_STATES[review.state] ?? "other",
+      })),
     );
   }
 
   async createReview({ head, body, requestChanges, comments }: NewReview): Promise<void> {
-    await this.#octokit.rest.pulls.createReview({
+    await this.#rest.pulls.createReview({
       ...this.#pull,
       commit_id: head,
       body,
@@ -160,54 +206,37 @@ export class GitHub implements Forge {
 
   async withdrawReview({ id, state }: Review, message: string): Promise<void> {
     const review = { ...this.#pull, review_id: id };
-    if (state === "pending") await this.#octokit.rest.pulls.deletePendingReview(review);
-    else await this.#octokit.rest.pulls.dismissReview({ ...review, message });
+    if (state === "pending") await this.#rest.pulls.deletePendingReview(review);
+    else await this.#rest.pulls.dismissReview({ ...review, message });
   }
 
-  async setCheck({ head, state, title, summary }: Check): Promise<void> {
-    const { appId } = this.#access;
-    if (appId === undefined) return;
-    const { checks } = this.#octokit.rest;
-    const progress =
-      state === "running" ? { status: "in_progress" as const } : { status: "completed" as const, conclusion: state };
-    const fields = { ...this.#repo, ...progress, output: { title, summary } };
-    const update = async (): Promise<true | undefined> => {
-      const query = { ...this.#repo, ref: head, check_name: CHECK_NAME, app_id: appId, per_page: 100 };
-      const latest = (await checks.listForRef(query)).data.check_runs.toSorted((a, b) => b.id - a.id)[0];
-      if (!latest) return undefined;
-      if (latest.status !== "completed") return checks.update({ ...fields, check_run_id: latest.id }).then(() => true);
-      return (
-        (latest.conclusion === state && latest.output.title === title && latest.output.summary === summary) || undefined
-      );
+  setCheck(check: Check): Promise<void> {
+    return setCheck(this.#scope, check);
+  }
+
+  async setLabel(name: string, present: boolean): Promise<void> {
+    if (present) await this.#rest.issues.addLabels({ ...this.#issue, labels: [name] });
+    else await unless([404], this.#rest.issues.removeLabel({ ...this.#issue, name }));
+  }
+
+  /** Adding a reaction that is already there returns it, which is the cheapest way to learn its id. */
+  async setThumbsUp(present: boolean): Promise<void> {
+    const { data } = await this.#rest.reactions.createForIssue({ ...this.#issue, content: "+1" });
+    if (!present) await this.#rest.reactions.deleteForIssue({ ...this.#issue, reaction_id: data.id });
+  }
+
+  commit(pull: PullRequest, message: string, files: ReadonlyMap<string, string>): Promise<string> {
+    return commitFiles(this.#scope, pull, message, files);
+  }
+
+  async #toComment({ id, body, user, html_url }: Authored): Promise<Comment> {
+    const author = user?.login ?? "ghost";
+    return {
+      id,
+      body: body ?? "",
+      author,
+      url: html_url,
+      own: author.toLowerCase() === (await this.#scope.login()).toLowerCase(),
     };
-    // A fork's check run names no pull request, so the number travels in `external_id`.
-    const identity = { name: CHECK_NAME, head_sha: head, external_id: String(this.#pull.pull_number) };
-    if (!(await update())) await writeOnce(() => checks.create({ ...fields, ...identity }).then(() => true), update);
-  }
-
-  async #toComment({ id, body, user }: Authored): Promise<Comment> {
-    return { id, body: body ?? "", own: user?.login.toLowerCase() === (await this.#access.login()).toLowerCase() };
-  }
-
-  async #policyIn(repo: string): Promise<PolicyFile | undefined> {
-    for (const path of [POLICY_PATH, POLICY_PATH.replace(/yml$/, "yaml")]) {
-      const file = (await orMissing(this.#octokit.rest.repos.getContent({ ...this.#repo, repo, path })))?.data;
-      if (!file) continue;
-      const name = `${this.#repo.owner}/${repo}/${path}`;
-      const readable = !Array.isArray(file) && file.type === "file" && !(file.size > LIMITS.configBytes);
-      const content = readable ? decodeText(Buffer.from(file.content, "base64")) : undefined;
-      if (!content) throw new PolicyError(`${name} must be a text file of at most ${formatBytes(LIMITS.configBytes)}.`);
-      return { name, text: content.text };
-    }
-    return undefined;
-  }
-}
-
-async function orMissing<T>(request: Promise<T>): Promise<T | undefined> {
-  try {
-    return await request;
-  } catch (error) {
-    if (error instanceof ForgeError && error.status === 404) return undefined;
-    throw error;
   }
 }

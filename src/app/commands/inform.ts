@@ -1,0 +1,47 @@
+import { stringify } from "yaml";
+import { codeBlock, codeSpan } from "../../render/literal.js";
+import { blocks, shorten, table } from "../../render/markdown.js";
+import type { Order, Outcome } from "./order.js";
+
+const COMMANDS: readonly (readonly [string, string])[] = [
+  [
+    "review [full] [lens…]",
+    "Reviews what is new. On a commit already reviewed, or with `full`, asks the models afresh.",
+  ],
+  ["ask <question>", "Answers from the code. Works in a finding's thread too."],
+  ["dismiss <finding> [reason]", "Drops a finding until its code changes. Give its number, or comment in its thread."],
+  ["defer <finding> [reason]", "Lists a finding as a known limitation."],
+  ["override <reason>", "Passes the gate for this commit, and records who did."],
+  ["audit [link]", "Checks what other reviewers have claimed here, or in the one comment linked."],
+  ["fix", "Commits the confirmed suggestions, where the policy allows it."],
+  ["pause", "Stops automatic reviews of this pull request."],
+  ["resume", "Starts them again."],
+  ["config", "Shows the policy in force."],
+  ["help", "Shows this."],
+];
+
+export function help(mistyped: string | undefined): Outcome {
+  return blocks(
+    mistyped &&
+      `${codeSpan(shorten(mistyped.split(/\s+/).slice(0, 2).join(" "), 60))} is not a command as written, so nothing was done.`,
+    table(
+      ["Command", "What it does"],
+      COMMANDS.map(([usage, effect]) => [`\`/crosscheck ${usage}\``, effect]),
+    ),
+    "Commands start a line, and need write access. Once a fork's pull request is admitted, its author may `review` and `ask`.",
+  );
+}
+
+export async function config({ session }: Order): Promise<Outcome> {
+  const { policyFile } = await session.loadPolicy();
+  const { panel, auditors } = session.services.reviewer.settings;
+  const { file, ...policy } = session.policy;
+  const inForce = { ...policy, models: policy.models ?? panel.map(({ id }) => id) };
+  return blocks(
+    policyFile
+      ? `The policy in force, from ${codeSpan(file)} on the default branch:`
+      : `There is no ${codeSpan(file)}, so the defaults are in force:`,
+    codeBlock(shorten(stringify(inForce).trimEnd(), 15_000), "yaml"),
+    `Auditors, which the operator sets: ${auditors.map(({ id }) => codeSpan(id)).join(", ") || "none"}.`,
+  );
+}

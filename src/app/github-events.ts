@@ -1,0 +1,66 @@
+import type { Context } from "probot";
+import { CHECK_NAME } from "../forge/github/checks.js";
+import { mayHoldCommand } from "./commands/grammar.js";
+import type { Arrival, PullAction } from "./jobs.js";
+
+const MAX_BODY_CHARS = 10_000;
+
+type Events = "pull_request" | "issue_comment" | "pull_request_review_comment" | "check_run";
+type Payload<Name extends Events> = Context<Name>["payload"];
+
+/** What a GitHub event means to us, if anything. The App and the Action both receive these payloads. */
+export function readEvent(
+  name: string,
+  delivery: string,
+  payload: unknown,
+): { number: number; arrival: Arrival } | undefined {
+  if (name === "pull_request" || name === "pull_request_target") return readChange(payload as Payload<"pull_request">);
+  if (name === "issue_comment" || name === "pull_request_review_comment") {
+    return readComment(payload as Payload<"issue_comment" | "pull_request_review_comment">);
+  }
+  return name === "check_run" ? readRerun(payload as Payload<"check_run">, delivery) : undefined;
+}
+
+function readChange(payload: Payload<"pull_request">): ReturnType<typeof readEvent> {
+  const { number, head } = payload.pull_request;
+  const change = (action: PullAction, more = {}): ReturnType<typeof readEvent> => ({
+    number,
+    arrival: { type: "change", action, head: head.sha, ...more },
+  });
+  switch (payload.action) {
+    case "opened":
+    case "reopened":
+    case "ready_for_review":
+    case "closed":
+      return change(payload.action);
+    case "synchronize":
+      return change("push", { before: payload.before });
+    case "unlabeled":
+      return change("unlabeled", { label: payload.label?.name });
+    case "edited":
+      return change(payload.changes?.base ? "retargeted" : "edited");
+    default:
+      return undefined;
+  }
+}
+
+function readComment(payload: Payload<"issue_comment" | "pull_request_review_comment">): ReturnType<typeof readEvent> {
+  const { id, body, user } = payload.comment;
+  const inline = !("issue" in payload);
+  const number = "issue" in payload ? payload.issue.pull_request && payload.issue.number : payload.pull_request.number;
+  if (payload.action !== "created" || !number || !user || user.type === "Bot" || !mayHoldCommand(body))
+    return undefined;
+  return {
+    number,
+    arrival: { type: "comment", comment: { id, inline }, author: user.login, body: body.slice(0, MAX_BODY_CHARS) },
+  };
+}
+
+function readRerun(
+  { action, check_run: run, sender }: Payload<"check_run">,
+  delivery: string,
+): ReturnType<typeof readEvent> {
+  const number = Number(run.external_id) || run.pull_requests[0]?.number;
+  if (action !== "rerequested" || run.name !== CHECK_NAME || !number) return undefined;
+  return { number, arrival: { type: "rerun", delivery, author: sender.login } };
+}

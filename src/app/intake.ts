@@ -1,0 +1,64 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { PullRequest } from "../forge/forge.js";
+import { type Command, parseCommands } from "./commands/grammar.js";
+import type { Arrival, Work } from "./jobs.js";
+import { PullSession, type Services } from "./session.js";
+
+const LAG_WAITS_MS = [500, 1500, 3000];
+/** Once a fork's pull request is admitted, its author may give these too. */
+const FOR_AUTHORS: readonly Command["name"][] = ["review", "ask", "help"];
+
+export interface Intake {
+  /** Cancel the reviews of every head but this one; null for all of them. */
+  supersede?: string | null;
+  work: { work: Work; delayMs: number }[];
+}
+
+/** Decides what a webhook calls for. It changes no state, so it need not wait for a review in flight. */
+export function intake(arrival: Arrival, services: Services): Promise<Intake> {
+  return arrival.type === "change" ? onChange(arrival, services) : onCommands(arrival, services);
+}
+
+async function onChange(change: Extract<Arrival, { type: "change" }>, { forge, reviewer }: Services): Promise<Intake> {
+  // The pull request as it is now decides, not the event: that may be old, or delivered out of order.
+  let pull = await forge.pull();
+  for (const wait of LAG_WAITS_MS) {
+    // The API can be a moment behind its own webhook.
+    if (pull.head !== change.before || pull.head === change.head) break;
+    pull = await sleep(wait).then(() => forge.pull());
+  }
+  if (!pull.open)
+    return { supersede: null, work: change.action === "closed" ? [{ work: { type: "settle" }, delayMs: 0 }] : [] };
+  if (change.action === "closed") return { work: [] };
+  const delayMs = change.action === "push" ? reviewer.settings.pushDelayMs : 0;
+  return {
+    supersede: pull.head,
+    work: [{ work: { type: "review", action: change.action, head: pull.head, label: change.label }, delayMs }],
+  };
+}
+
+async function onCommands(arrival: Exclude<Arrival, { type: "change" }>, services: Services): Promise<Intake> {
+  const { forge, onError } = services;
+  const { author } = arrival;
+  const [maintainer, pull] = await Promise.all([forge.canWrite(author), forge.pull()]);
+  if (!maintainer && !(await isAdmittedAuthor(author, pull, services))) return { work: [] };
+
+  const comment = arrival.type === "comment" ? arrival.comment : undefined;
+  const given: Command[] =
+    arrival.type === "comment" ? parseCommands(arrival.body) : [{ name: "review", full: false, lenses: [] }];
+  const commands = given.filter(({ name }) => maintainer || FOR_AUTHORS.includes(name));
+  if (comment && commands.length > 0) await forge.acknowledge(comment).catch(onError);
+  const source =
+    arrival.type === "comment" ? `${arrival.comment.inline ? "r" : "c"}${arrival.comment.id}` : arrival.delivery;
+  return {
+    work: commands.map((command, index) => ({
+      work: { type: "command", key: `${source}.${index}`, command, author, head: pull.head, comment },
+      delayMs: 0,
+    })),
+  };
+}
+
+async function isAdmittedAuthor(login: string, pull: PullRequest, services: Services): Promise<boolean> {
+  if (!pull.fromFork || login !== pull.author) return false;
+  return PullSession.with(services, async ({ state }) => state.admitted === true);
+}

@@ -1,0 +1,59 @@
+import type { Trigger } from "../config/policy.js";
+import type { Command } from "./commands/grammar.js";
+
+/** Jobs are stored data, and may be run by a later release: add only optional keys. */
+
+export interface PullRef {
+  forge: "github" | "gitea";
+  /** Who pays: a GitHub installation, or on Gitea the repository's owner. */
+  installation: string;
+  repoId: number;
+  owner: string;
+  repo: string;
+  number: number;
+}
+
+export type PullAction = Trigger | "edited" | "retargeted" | "unlabeled" | "closed";
+
+export interface CommentRef {
+  id: number;
+  inline: boolean;
+}
+
+/** What a webhook said. It is looked at at once, even while a review of the same pull request is running. */
+export type Arrival =
+  | { type: "change"; action: PullAction; head: string; before?: string; label?: string }
+  | { type: "comment"; comment: CommentRef; author: string; body: string }
+  | { type: "rerun"; delivery: string; author: string };
+
+/** Work on a pull request, of which one piece runs at a time. */
+export type Work =
+  | { type: "review"; action: PullAction; head: string; label?: string }
+  | { type: "command"; key: string; command: Command; author: string; head: string; comment?: CommentRef }
+  /** Ends whatever an interrupted review left unfinished. */
+  | { type: "settle" };
+
+export type Job = (Arrival | Work) & { pull: PullRef };
+
+export function isArrival(job: Arrival | Work): job is Arrival {
+  return job.type === "change" || job.type === "comment" || job.type === "rerun";
+}
+
+/** The head whose review this is, if a newer head should cancel it. */
+export function reviewedHead(work: Work): string | undefined {
+  return work.type === "review" || (work.type === "command" && work.command.name === "review") ? work.head : undefined;
+}
+
+export function repoKey({ forge, repoId }: Pick<PullRef, "forge" | "repoId">): string {
+  return `${forge}/${repoId}`;
+}
+
+/** By id, since a repository can be renamed. */
+export function pullKey(pull: PullRef): string {
+  return `${repoKey(pull)}#${pull.number}`;
+}
+
+/** The reason with which a review is aborted when its head is replaced, or its pull request closed. */
+export class Superseded extends Error {
+  override name = "Superseded";
+}

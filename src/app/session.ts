@@ -1,0 +1,166 @@
+import { isDeepStrictEqual } from "node:util";
+import { unique } from "../collections.js";
+import type { Prepared } from "../config/plan.js";
+import { type Policy, parsePolicy, readGate } from "../config/policy.js";
+import { type Forge, type PullRequest, unless } from "../forge/forge.js";
+import { SUMMARY } from "../forge/markers.js";
+import { OwnComments } from "../forge/own-comments.js";
+import { type Posting, publish } from "../forge/publish.js";
+import { type Checkout, checkOut } from "../forge/source.js";
+import { decodeState, type StateKey } from "../forge/state-marker.js";
+import type { Context } from "../review/context.js";
+import type { EventSink } from "../review/events.js";
+import type { Budget, Request } from "../review/plan.js";
+import type { Report, Usage } from "../review/report.js";
+import { EMPTY_STATE, type PrState } from "../review/state.js";
+import { addUsage, NO_USAGE, totalTokens } from "../review/usage.js";
+import type { Reviewer, RunOptions } from "../reviewer.js";
+import { CapReached, type Notice } from "./notices.js";
+
+export type Allowance = Pick<Budget, "tokens" | "usd">;
+
+/** What work on a pull request needs from whoever runs it: the server, the Action or the command line. */
+export interface Services extends RunOptions {
+  forge: Forge;
+  reviewer: Reviewer;
+  mirrorDir: string;
+  /** A second home for the state, besides the summary comment. */
+  memory?: { load(): Promise<PrState | undefined>; save(state: PrState): Promise<void> };
+  stateKey?: StateKey;
+  /** What is left of the day's cap. */
+  allowance?(): Promise<Allowance>;
+  onReport?(report: Report): Promise<void> | void;
+  /** For failures that do not stop the work. */
+  onError(error: unknown): void;
+}
+
+/** One pull request, for the length of one job. */
+export class PullSession implements Posting {
+  policy: Policy = parsePolicy(undefined);
+  /** What the models have cost since the state last took account of it. */
+  #unbooked: Usage = NO_USAGE;
+  #checkout?: Promise<Checkout>;
+  readonly forge: Forge;
+  readonly stateKey: StateKey;
+
+  private constructor(
+    readonly services: Services,
+    public pull: PullRequest,
+    public state: PrState,
+    readonly comments: OwnComments,
+  ) {
+    this.forge = services.forge;
+    this.stateKey = services.stateKey;
+  }
+
+  static async with<T>(services: Services, use: (session: PullSession) => Promise<T>): Promise<T> {
+    const { forge, memory, stateKey } = services;
+    const [pull, comments, stored] = await Promise.all([forge.pull(), OwnComments.load(forge), memory?.load()]);
+    const posted = decodeState(comments.find(SUMMARY)?.body ?? "", stateKey);
+    // The stored copy wins a tie, because the posted one may have been shortened.
+    const state = (stored && stored.revision >= (posted?.revision ?? 0) ? stored : posted) ?? EMPTY_STATE;
+    const session = new PullSession(services, pull, state, comments);
+    try {
+      return await use(session);
+    } finally {
+      await session.#checkout?.then(
+        (checkout) => checkout.close(),
+        () => {},
+      );
+    }
+  }
+
+  /** Reads the policy from the default branch. Even if that fails, the gate is kept, so that a failure cannot pass it. */
+  async loadPolicy(): Promise<Checkout> {
+    const { forge, pull, services } = this;
+    this.#checkout ??= checkOut(forge, pull, services.mirrorDir, services.signal);
+    try {
+      const checkout = await this.#checkout;
+      this.policy = parsePolicy(checkout.policyFile);
+      return checkout;
+    } catch (error) {
+      const overApi = async (): Promise<Checkout["policyFile"]> =>
+        (await forge.policyFile("own", pull)) ?? forge.policyFile("owner", pull);
+      const file = await this.#checkout.then(({ policyFile }) => policyFile, overApi).catch(() => undefined);
+      this.policy = { ...this.policy, gate: readGate(file) };
+      throw error;
+    }
+  }
+
+  /** Fetches the change, and plans work on it within what the pull request and the day have left. */
+  async prepare(request?: Request): Promise<Prepared> {
+    const { reviewer, allowance } = this.services;
+    const { report, baseline, spent } = this.state;
+    const { prCap } = reviewer.settings;
+    const left = {
+      pull: { tokens: prCap.tokens - spent.tokens, usd: prCap.usd - spent.usd },
+      day: await allowance?.(),
+    };
+    for (const cap of ["pull", "day"] as const) {
+      if (left[cap] && (left[cap].tokens <= 0 || left[cap].usd < 0)) throw new CapReached(cap);
+    }
+    const earlier = unique([report, baseline].flatMap((each) => (each ? [each.base, each.head] : [])));
+    const source = await (await this.loadPolicy()).source(earlier);
+    const { snapshot, plan } = await reviewer.prepare(source, this.policy, request);
+    const least = (unit: keyof Allowance): number =>
+      Math.min(plan.budget[unit], left.pull[unit], left.day?.[unit] ?? Infinity);
+    return { snapshot, plan: { ...plan, budget: { ...plan.budget, tokens: least("tokens"), usd: least("usd") } } };
+  }
+
+  work<T>(prepared: Prepared, use: (context: Context) => Promise<T>, watch?: EventSink): Promise<T> {
+    const onEvent: EventSink = (event) => {
+      if (event.type === "spent") this.#unbooked = addUsage(this.#unbooked, event.usage);
+      this.services.onEvent?.(event);
+      watch?.(event);
+    };
+    return this.services.reviewer.work(prepared, { ...this.services, onEvent }, use);
+  }
+
+  /** Saves before anything is posted, so that a failed post is repeated without the work behind it. */
+  async update(changes: Partial<PrState>): Promise<void> {
+    const { spent, revision } = this.state;
+    const { cost } = this.#unbooked;
+    const total = {
+      tokens: spent.tokens + totalTokens(this.#unbooked),
+      usd: spent.usd + (cost ?? 0),
+      unpriced: spent.unpriced || cost === null,
+    };
+    const next: PrState = JSON.parse(JSON.stringify({ ...this.state, ...changes, spent: total }));
+    this.#unbooked = NO_USAGE;
+    if (isDeepStrictEqual(next, this.state)) return;
+    this.state = { ...next, revision: revision + 1 };
+    await this.services.memory?.save(this.state);
+  }
+
+  /** Says why the head has no review. */
+  async announce(notice: Notice): Promise<void> {
+    await this.closeAbandonedCheck();
+    await this.update({ notice: { excused: false, ...notice, head: this.pull.head }, running: undefined });
+    await this.publish();
+  }
+
+  /** Closes the check that an interrupted review left running on an older head. */
+  async closeAbandonedCheck(): Promise<void> {
+    const { running } = this.state;
+    if (!running || running === this.pull.head) return;
+    const state = this.policy.gate === "advisory" ? "neutral" : "failure";
+    const summary = "A newer commit replaced this one before its review had finished.";
+    await unless(
+      [404, 422],
+      this.forge.setCheck({ head: running, state, title: "Superseded by a newer commit", summary }),
+    );
+    await this.update({ running: undefined });
+  }
+
+  async publish(): Promise<void> {
+    const { report, notice, thumbsUp = false } = this.state;
+    const { head } = this.pull;
+    const clean =
+      report?.head === head && notice?.head !== head && report.verdict === "clean" && report.shortfalls.length === 0;
+    const wanted = clean && this.policy.thumbs_up;
+    if (wanted !== thumbsUp) {
+      await this.forge.setThumbsUp(wanted).then(() => this.update({ thumbsUp: wanted }), this.services.onError);
+    }
+    await publish(this);
+  }
+}

@@ -1,0 +1,76 @@
+import { putSummary, renderNotice } from "../forge/publish.js";
+import { reportCommandFailure, runCommand } from "./commands/run.js";
+import { reviewedHead, Superseded, type Work } from "./jobs.js";
+import { failureNotice, isFinal, NOTICES } from "./notices.js";
+import { reviewIfDue } from "./review-job.js";
+import { PullSession, type Services } from "./session.js";
+
+/**
+ * Does one piece of work on a pull request, and sees to it that any failure shows there.
+ * It rejects if the work should be tried again, and returns the head that has taken its place, if any.
+ */
+export function doWork(work: Work, services: Services, willRetry: boolean): Promise<string | undefined> {
+  return PullSession.with(services, async (session) => {
+    try {
+      await attempt(work, session);
+      return undefined;
+    } catch (error) {
+      const { aborted, reason } = services.signal;
+      if (error instanceof Superseded || reason instanceof Superseded) return giveWay(session, reviewedHead(work));
+      // The process is stopping, and the next one goes on from here.
+      if (aborted) throw error;
+      await showFailure(work, session, error, willRetry).catch(services.onError);
+      if (isFinal(error)) return undefined;
+      throw error;
+    }
+  });
+}
+
+/** For work that has brought its process down too often to be started again. */
+export function abandonWork(work: Work, services: Services): Promise<void> {
+  return PullSession.with(services, async (session) => {
+    await session.loadPolicy().catch(services.onError);
+    await showFailure(work, session, new Error("Started too often"), false);
+  });
+}
+
+async function attempt(work: Work, session: PullSession): Promise<void> {
+  const { pull, services } = session;
+  services.signal.throwIfAborted();
+  if (work.type === "settle") return settle(session);
+  if (work.type === "command") return runCommand(session, work);
+  if (!pull.open || pull.head !== work.head) throw new Superseded();
+  return reviewIfDue(session, work.action, work.label);
+}
+
+async function showFailure(work: Work, session: PullSession, error: unknown, willRetry: boolean): Promise<void> {
+  const { state, pull } = session;
+  if (work.type === "command" && work.command.name !== "review") {
+    if (isFinal(error) || !willRetry) await reportCommandFailure(session, work, error);
+    return;
+  }
+  const isRerun = work.type === "command" && !state.commands.includes(work.key);
+  // A review that is saved has only failed to be posted. What did get posted is true, and the retry adds the rest.
+  if (state.report?.head === pull.head && !state.running && !isRerun) return;
+  await session.announce(failureNotice(error, willRetry));
+}
+
+async function giveWay(session: PullSession, head: string | undefined): Promise<string | undefined> {
+  session.pull = await session.forge.pull();
+  await settle(session);
+  return session.pull.open && session.pull.head !== head ? session.pull.head : undefined;
+}
+
+/** Ends what a review that did not finish has left: its running check, and its live board. */
+async function settle(session: PullSession): Promise<void> {
+  const { pull, state, services } = session;
+  if (!state.running) return;
+  await session.loadPolicy().catch(services.onError);
+  if (state.running === pull.head) return session.announce(pull.open ? NOTICES.interrupted : NOTICES.closed);
+  await session.closeAbandonedCheck();
+  await session.update({
+    notice: { ...(pull.open ? NOTICES.superseded : NOTICES.closed), excused: false, head: pull.head },
+  });
+  // The new head's check is left to its own review.
+  await putSummary(session, renderNotice(session));
+}

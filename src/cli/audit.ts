@@ -1,0 +1,38 @@
+import { loadSettings } from "../config/settings.js";
+import { EVERYTHING } from "../render/markdown.js";
+import { crossCheckComment } from "../render/replies.js";
+import { renderCrossCheck } from "../render/terminal.js";
+import { crossCheck } from "../review/cross-check.js";
+import { Reviewer } from "../reviewer.js";
+import { type Target, withTarget } from "../target.js";
+import { readClaimsFile } from "./claims-file.js";
+import { EXIT, type Io, painterFor, widthOf } from "./io.js";
+import { toJson } from "./print.js";
+import { withProgress } from "./progress.js";
+
+interface AuditFlags extends Target {
+  file: string;
+  config?: string;
+  format: "terminal" | "markdown" | "json";
+}
+
+export function run(flags: AuditFlags, io: Io): Promise<number> {
+  const reviewer = new Reviewer(loadSettings(io.env, flags.config));
+  const { env, signal, stdout } = io;
+  return withTarget(flags, { reviewer, env, signal }, async (opened) => {
+    const { base, head } = opened.snapshot;
+    const given = await readClaimsFile(flags.file, () => opened.snapshot.list());
+    const { claims, usage } = await withProgress(io, reviewer.settings.secrets, (onEvent) =>
+      reviewer.work(opened, { signal, onEvent }, async (context) => ({
+        claims: await crossCheck(context, given),
+        usage: context.spent(),
+      })),
+    );
+    const complete = claims.every(({ outcome }) => outcome !== "unaudited");
+    if (flags.format === "json") stdout.write(toJson({ version: 1, base, head, complete, claims, usage }));
+    else if (flags.format === "markdown")
+      stdout.write(`${crossCheckComment(claims, head, { minSeverity: "P3", inline: new Set() }, EVERYTHING)}\n`);
+    else stdout.write(renderCrossCheck(claims, { paint: painterFor(stdout, env), width: widthOf(stdout) }));
+    return complete ? EXIT.ok : EXIT.incomplete;
+  });
+}

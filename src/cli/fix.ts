@@ -1,0 +1,34 @@
+import { isUtf8 } from "node:buffer";
+import { readFile, realpath, writeFile } from "node:fs/promises";
+import path from "node:path";
+import { UsageError } from "../errors.js";
+import { oneLine } from "../render/literal.js";
+import { git } from "../repo/git.js";
+import { applySuggestions, type Editable, withSuggestions } from "../review/apply.js";
+import type { Report } from "../review/report.js";
+
+/** Asked before the review, so that it is not paid for in vain. */
+export async function findWorkTree(repo = "."): Promise<string> {
+  const top = await git(["rev-parse", "--show-toplevel"], { cwd: repo, env: process.env }).catch(() => "");
+  if (!top) throw new UsageError("--fix needs a working tree. Run it inside a checkout.");
+  return realpath(top.replace(/\r?\n$/, ""));
+}
+
+/** Applies the confirmed suggestions to the working tree, and returns a line about each. */
+export async function fixWorkTree(top: string, { findings }: Report): Promise<string[]> {
+  async function read(name: string): Promise<Editable> {
+    const file = path.join(top, name);
+    const real = await realpath(file).catch(() => undefined);
+    if (real !== file) return { reason: real ? "its file is reached through a link" : "its file is gone" };
+    const bytes = await readFile(file);
+    return isUtf8(bytes) ? { text: bytes.toString() } : { reason: "its file is not UTF-8" };
+  }
+
+  const { files, applied, skipped } = await applySuggestions(withSuggestions(findings), read);
+  for (const [name, text] of files) await writeFile(path.join(top, name), text);
+  const rows = [
+    ...applied.map(({ path, line, title }) => `Fixed ${path}:${line}: ${title}`),
+    ...skipped.map(({ finding, reason }) => `Skipped ${finding.path}:${finding.line}: ${reason}`),
+  ];
+  return rows.length > 0 ? rows.map(oneLine) : ["No finding has a confirmed suggestion, so nothing was changed."];
+}

@@ -1,0 +1,10 @@
+import type { Gate } from "../config/policy.js";
+import type { Report } from "../review/report.js";
+import type { Check } from "./forge.js";
+
+/** `report` is absent for a head that has no review. `excused` is an override, or the policy's own choice to skip. */
+export function conclusion(gate: Gate, report: Report | undefined, excused: boolean): Check["state"] {
+  if (report?.verdict === "clean") return "success";
+  const passes = report?.complete && report.verdict !== "blocking";
+  return gate === "advisory" || excused || passes ? "neutral" : "failure";
+}

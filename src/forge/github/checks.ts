@@ -1,0 +1,56 @@
+import { type Check, type CiResults, unless } from "../forge.js";
+import { writeOnce } from "../write-once.js";
+import type { Scope } from "./scope.js";
+
+export const CHECK_NAME = "Crosscheck";
+
+export async function setCheck(
+  { octokit, repo, number, appId }: Scope,
+  { head, state, title, summary }: Check,
+): Promise<void> {
+  if (appId === undefined) return;
+  const { checks } = octokit.rest;
+  const progress =
+    state === "running" ? { status: "in_progress" as const } : { status: "completed" as const, conclusion: state };
+  const fields = { ...repo, ...progress, output: { title, summary } };
+  const externalId = String(number);
+
+  async function updateLatest(): Promise<true | undefined> {
+    const query = { ...repo, ref: head, check_name: CHECK_NAME, filter: "all" as const, per_page: 100 };
+    const runs = (await checks.listForRef(query)).data.check_runs;
+    // Two pull requests can share a head.
+    const [latest] = runs
+      .filter((run) => (run.external_id || externalId) === externalId && (run.app?.id ?? appId) === appId)
+      .sort((a, b) => b.id - a.id);
+    if (!latest) return undefined;
+    if (latest.conclusion === state && latest.output.title === title && latest.output.summary === summary) return true;
+    // A completed run cannot be made to run again.
+    if (latest.status === "completed" && state === "running") return undefined;
+    await checks.update({ ...fields, check_run_id: latest.id });
+    return true;
+  }
+
+  // A fork's check run names no pull request, so the number travels in `external_id`.
+  const identity = { name: CHECK_NAME, head_sha: head, external_id: externalId };
+  if (!(await updateLatest()))
+    await writeOnce(() => checks.create({ ...fields, ...identity }).then(() => true), updateLatest);
+}
+
+/** Commit statuses on a private repository need a permission that we do not ask for, and are then left out. */
+export async function readCi({ octokit, repo }: Scope, ref: string): Promise<CiResults> {
+  const query = { ...repo, ref, per_page: 100 };
+  const [runs, combined] = await Promise.all([
+    octokit.paginate(octokit.rest.checks.listForRef, query),
+    unless([403, 404], octokit.rest.repos.getCombinedStatusForRef(query)),
+  ]);
+  const states = [
+    ...runs.filter(({ name }) => !/crosscheck/i.test(name)).map(({ conclusion }) => conclusion ?? "pending"),
+    ...(combined?.data.statuses.map(({ state }) => state) ?? []),
+  ].filter((state) => state !== "skipped" && state !== "neutral");
+  const count = (wanted: string): number => states.filter((state) => state === wanted).length;
+  return {
+    passed: count("success"),
+    pending: count("pending"),
+    failed: states.length - count("success") - count("pending"),
+  };
+}

@@ -1,0 +1,31 @@
+import { unique } from "../collections.js";
+import type { Promises } from "../review/plan.js";
+import type { Forge, PullRequest } from "./forge.js";
+
+const MAX_ISSUES = 10;
+const CLOSES =
+  /\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?[ \t]+(?:([\w.-]+\/[\w.-]+)?#|GH-|https?:\/\/[^\s/]+\/([\w.-]+\/[\w.-]+)\/issues\/)(\d{1,9})\b/gi;
+/** The host does not act on a keyword in these. */
+const INERT = /<!--.*?-->|```.*?```|`[^`\n]*`/gs;
+
+/** The issues that the description or a commit message says that the pull request closes. */
+export async function readPromises(forge: Forge, pull: PullRequest): Promise<Promises> {
+  const texts = [pull.description.replace(INERT, ""), ...(await forge.commitMessages())];
+  const references = unique(
+    texts.flatMap((text) =>
+      [...text.matchAll(CLOSES)].map(([, short, linked, number]) => {
+        const repo = short ?? linked ?? pull.repo;
+        return `${repo.toLowerCase() === pull.repo.toLowerCase() ? "" : repo}#${Number(number)}`;
+      }),
+    ),
+  );
+  // Another repository's issue may be private, so it is named and never read.
+  const own = references.filter((reference) => reference.startsWith("#")).slice(0, MAX_ISSUES);
+  const read = own.map(async (reference) => {
+    const number = Number(reference.slice(1));
+    const text = await forge.issue(number);
+    return text === undefined ? [] : { number, text };
+  });
+  const issues = (await Promise.all(read)).flat();
+  return { issues, unread: references.filter((reference) => !issues.some(({ number }) => reference === `#${number}`)) };
+}

@@ -1,0 +1,58 @@
+import { groupBy } from "../collections.js";
+import type { Explanation } from "../review/ask.js";
+import type { CrossChecked } from "../review/cross-check.js";
+import { FAILURES } from "../review/failures.js";
+import { plural } from "../words.js";
+import { evidence } from "./finding.js";
+import { codeSpan, tableCell } from "./literal.js";
+import { blocks, type Detail, fold, line, prose, some, table, title, type View, where } from "./markdown.js";
+import { crossCheckHeadline, crossCheckLabel } from "./wording.js";
+
+/** Answers to commands that put a question to the models. */
+
+export function answerComment(answer: Explanation, model: string, head: string, view: View, detail: Detail): string {
+  const caveat =
+    answer.evidence.length === 0
+      ? "It cites no code, so nothing in it has been checked."
+      : answer.missed > 0 && `${plural(answer.missed, "quote was", "quotes were")} left out for not being in the code.`;
+  return blocks(
+    prose(answer.body, detail),
+    evidence(answer.evidence, view, detail),
+    `<sub>${line(`Answered by ${codeSpan(model)} at commit ${head.slice(0, 7)}`, caveat)}</sub>`,
+  );
+}
+
+export function crossCheckComment(claims: readonly CrossChecked[], head: string, view: View, detail: Detail): string {
+  const sorted = [...groupBy(claims, ({ outcome }) => outcome)]
+    .sort(([a], [b]) => a.localeCompare(b, "en"))
+    .flatMap(([, alike]) => alike);
+  const from = ({ source, url }: CrossChecked): string => (url ? `[${codeSpan(source)}](${url})` : codeSpan(source));
+  const rows = sorted
+    .slice(0, detail.rows)
+    .map((claim, index) =>
+      [
+        `${index + 1}`,
+        title(claim.title),
+        from(claim),
+        claim.citation ? where(claim.citation, view) : "",
+        crossCheckLabel(claim),
+      ].map(tableCell),
+    );
+  const rulings = some(sorted, detail.items, (claim, index) =>
+    blocks(
+      line(
+        `**${index + 1}. ${crossCheckLabel(claim)}: ${title(claim.title)}**`,
+        claim.audit && `judged by ${codeSpan(claim.audit.model)}`,
+      ),
+      claim.audit ? prose(claim.audit.reasoning, detail) : FAILURES[claim.auditError ?? "internal"].advice,
+      evidence(claim.audit?.evidence ?? [], view, detail),
+    ),
+  );
+  return blocks(
+    `### ${crossCheckHeadline(claims)}`,
+    rows.length > 0 && table(["#", "Claim", "From", "Where", "Ruling"], rows),
+    sorted.length > rows.length && `… and ${sorted.length - rows.length} more.`,
+    rows.length > 0 && fold("Reasoning and evidence", ...rulings),
+    `<sub>Checked against commit ${head.slice(0, 7)}</sub>`,
+  );
+}

@@ -1,0 +1,74 @@
+import { missedBy } from "../review/coverage.js";
+import type { Finding, Intent, Report, Verdict } from "../review/report.js";
+import { decideVerdict, isStanding } from "../review/verdict.js";
+import { htmlText, tableCell } from "./literal.js";
+import { blocks, type Detail, table, title, type View, where } from "./markdown.js";
+import { auditLabel, votesOf } from "./wording.js";
+
+const MARKS: Readonly<Record<Verdict, string>> = { blocking: "❌", minor: "🔸", incomplete: "⚠️", clean: "✅" };
+
+export function findingsTable(
+  findings: readonly Finding[],
+  report: Report,
+  view: View,
+  detail: Detail,
+): string | false {
+  const followed = hasHistory(report);
+  const rows = findings.slice(0, detail.rows).map((finding) => {
+    const age = finding.firstSeen === report.head ? "New" : "Still open";
+    const { number = "", severity } = finding;
+    const cells = [
+      `${number}`,
+      severity,
+      title(finding.title),
+      where(finding, view),
+      votesOf(finding, report),
+      auditLabel(finding),
+    ];
+    return [...cells, ...(followed ? [age] : [])].map(tableCell);
+  });
+  const header = ["#", "Severity", "Finding", "Where", "Votes", "Audit", ...(followed ? ["Status"] : [])];
+  return (
+    rows.length > 0 &&
+    blocks(table(header, rows), findings.length > rows.length && `… and ${findings.length - rows.length} more.`)
+  );
+}
+
+export function hasHistory({ findings, head, since }: Report): boolean {
+  return since !== undefined || findings.some(({ firstSeen }) => firstSeen !== head);
+}
+
+/** Intent, each lens and the pull request's own checks, at a glance. */
+export function qualityTable(report: Report, { ci }: View): string | false {
+  const allOffered = !report.skipped.some(({ incomplete }) => incomplete);
+  const columns = report.lenses.map(({ name, title: label }) => {
+    const own = report.findings.filter((finding) => finding.lenses.includes(name) && isStanding(finding));
+    const finished = allOffered && missedBy(report.reviews, name).length === 0;
+    const words = [own.length > 0 && `${own.length} open`, !finished && "unfinished"].filter(Boolean).join(", ");
+    return [htmlText(label), `${MARKS[decideVerdict(own, finished)]} ${words || "clear"}`];
+  });
+  if (report.intent) columns.unshift(["Intent", intentWords(report.intent)]);
+  if (ci) columns.push(["CI when reviewed", ciWords(ci)]);
+  const reviewed = report.files.length > 0 || report.since !== undefined;
+  return (
+    reviewed &&
+    table(
+      columns.map(([header = ""]) => header),
+      [columns.map(([, cell = ""]) => cell)],
+    )
+  );
+}
+
+export function intentWords({ criteria, errorKind }: Intent): string {
+  if (errorKind) return `${MARKS.incomplete} not checked`;
+  const count = (wanted: string): number => criteria.filter(({ status }) => status === wanted).length;
+  if (criteria.length === 0) return "no criteria to check";
+  const mark = count("unmet") > 0 ? MARKS.minor : count("unclear") > 0 ? "❔" : MARKS.clean;
+  return `${mark} ${["met", "unmet", "unclear"].flatMap((status) => (count(status) > 0 ? `${count(status)} ${status}` : [])).join(", ")}`;
+}
+
+function ciWords({ passed, failed, pending }: NonNullable<View["ci"]>): string {
+  if (failed > 0) return `${MARKS.blocking} ${failed} failing`;
+  if (pending > 0) return `⏳ ${pending} running`;
+  return passed > 0 ? `${MARKS.clean} ${passed} passed` : "none reported";
+}

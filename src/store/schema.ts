@@ -1,0 +1,75 @@
+import type { Generated, Kysely } from "kysely";
+
+/** Times are milliseconds since 1970. JSON is kept as text, which both databases take as it is. */
+
+export interface JobRow {
+  seq: Generated<number>;
+  id: string;
+  kind: "arrival" | "work";
+  /** One job of a lane runs at a time. */
+  lane: string;
+  /** The repository, among which turns are shared out. */
+  tenant: string;
+  installation: string;
+  /** The head under review, if a newer one should cancel this job. */
+  head: string | null;
+  payload: string;
+  created_at: number;
+  run_at: number;
+  /** Starts since it last made progress. */
+  starts: number;
+  failures: number;
+  cancelled: number;
+  lease: string | null;
+  lease_until: number;
+}
+
+export interface PullRow {
+  lane: string;
+  tenant: string;
+  installation: string;
+  ref: string;
+  state: string;
+  running: number;
+  updated_at: number;
+}
+
+export interface ConversationRow {
+  job_id: string;
+  key: string;
+  outcome: string;
+}
+
+export interface RunRow {
+  id: string;
+  lane: string;
+  tenant: string;
+  installation: string;
+  /** `owner/name`. */
+  repo: string;
+  number: number;
+  head: string;
+  verdict: string;
+  started_at: number;
+  ended_at: number;
+  report: string;
+  timeline: string;
+}
+
+export interface SpendRow {
+  installation: string;
+  /** Days since 1970, in UTC. */
+  day: number;
+  tokens: number;
+  usd: number;
+}
+
+export interface Tables {
+  jobs: JobRow;
+  pulls: PullRow;
+  conversations: ConversationRow;
+  runs: RunRow;
+  spend: SpendRow;
+}
+
+export type Database = Kysely<Tables>;
