@@ -1,0 +1,77 @@
+import { oneLine } from "../render/literal.js";
+import { duration, money, spending, tokenCount } from "../render/wording.js";
+import { totalTokens } from "../review/usage.js";
+import { listed, plural } from "../words.js";
+import type { AuditorEvaluation } from "./auditor.js";
+import type { ReviewEvaluation } from "./reviews.js";
+import type { Rate, Scope } from "./scores.js";
+
+const SCOPES: readonly [Scope, string][] = [
+  ["all", "All issues"],
+  ["defect", "Defects and security"],
+  ["other", "Style and other"],
+];
+
+/** An evaluation as plain text. */
+export function describeEvaluation(evaluation: ReviewEvaluation | AuditorEvaluation): string {
+  const { cases } = evaluation;
+  const short = cases.filter(({ status }) => status !== "done");
+  const heading = [
+    `${cases.length - short.length} of ${plural(cases.length, "case")} done`,
+    ...short.map(({ pr, status, problem }) => `  ${oneLine(`${pr}: ${status}: ${problem}`)}`),
+  ];
+  const sections = evaluation.mode === "reviews" ? describeReviews(evaluation) : describeAuditor(evaluation);
+  return `${[heading.join("\n"), ...sections].join("\n\n")}\n`;
+}
+
+function describeReviews({ stages, matcher, cases }: ReviewEvaluation): string[] {
+  const done = cases.filter(({ status }) => status === "done").length;
+  if (done === 0) return ["Nothing was scored."];
+  const scores = SCOPES.map(([scope, title]) =>
+    columns([
+      [title, "Precision", "Recall", "F1", "Duplicates"],
+      ...stages.map(({ name, scores: { [scope]: own } }) => [
+        name,
+        percent(own.precision),
+        percent(own.recall),
+        own.f1?.toFixed(3) ?? "n/a",
+        own.duplicates,
+      ]),
+    ]),
+  );
+  const costs = stages.map(({ name, usage, durationMs }) => [
+    name,
+    money(usage.cost),
+    `${usage.estimated ? "about " : ""}${tokenCount(totalTokens(usage))}`,
+    duration(durationMs / done),
+  ]);
+  return [
+    ...scores,
+    columns([["Spending", "Total cost", "Total tokens", "Time per case"], ...costs]),
+    `Scored on ${plural(done, "case")}. A model did the matching: ${matcher.model} (${spending(matcher.usage)}).`,
+  ];
+}
+
+function describeAuditor({ scores, judges, usage }: AuditorEvaluation): string[] {
+  if (judges.length === 0) return ["Nothing was scored."];
+  const tables = SCOPES.map(([scope, title]) =>
+    columns([
+      [title, "Refuted", "Confirmed", "Immaterial", "Unresolved", "Unaudited"],
+      ...(["wrong", "right"] as const).map((label) => {
+        const { refuted, confirmed, immaterial, unresolved, unaudited } = scores[scope][label];
+        return [`${label} comments`, percent(refuted), confirmed, immaterial, unresolved, unaudited];
+      }),
+    ]),
+  );
+  return [...tables, `Ruled by ${listed(judges)} (${spending(usage)}).`];
+}
+
+function percent({ value, hits, total }: Rate): string {
+  return value === null ? "n/a" : `${(100 * value).toFixed(1)}% (${hits} of ${total})`;
+}
+
+function columns(rows: readonly (readonly (string | number)[])[]): string {
+  const width = (column: number): number => Math.max(...rows.map((row) => String(row[column]).length));
+  const padded = rows.map((row) => row.map((cell, column) => String(cell).padEnd(width(column))));
+  return padded.map((row) => row.join("  ").trimEnd()).join("\n");
+}

@@ -1,0 +1,81 @@
+import { sum, unique } from "../collections.js";
+import { type Issue, type Kind, kindOf } from "./cases.js";
+import type { Share } from "./consensus-scores.js";
+import type { Match } from "./match.js";
+
+export type Scope = "all" | Kind;
+
+/** `value` is null when there is nothing to count. */
+export type Rate = Share & { value: number | null };
+
+export interface Score {
+  precision: Rate;
+  recall: Rate;
+  f1: number | null;
+  /** Findings that match only issues for which another finding has the credit. */
+  duplicates: number;
+}
+
+/** One stage's findings on one case. */
+export interface Sample {
+  findings: readonly Match[];
+  issues: readonly Issue[];
+}
+
+export function byScope<T>(make: (includes: (kind: Kind) => boolean) => T): Record<Scope, T> {
+  return {
+    all: make(() => true),
+    defect: make((kind) => kind === "defect"),
+    other: make((kind) => kind === "other"),
+  };
+}
+
+export function rate(hits: number, total: number): Rate {
+  return { value: total > 0 ? hits / total : null, hits, total };
+}
+
+/** Pools the counts of all cases. */
+export function score(samples: readonly Sample[], includes: (kind: Kind) => boolean): Score {
+  const counts = samples.map((sample) => count(sample, includes));
+  const total = (key: keyof Counts): number => sum(counts.map((each) => each[key]));
+  const precision = rate(total("credited"), total("matched") + total("unmatched"));
+  const recall = rate(total("found"), total("known"));
+  const [p, r] = [precision.value ?? 0, recall.value ?? 0];
+  return {
+    precision,
+    recall,
+    f1: precision.total + recall.total > 0 ? (2 * p * r) / (p + r) || 0 : null,
+    duplicates: total("matched") - total("credited"),
+  };
+}
+
+type Counts = Record<"known" | "found" | "matched" | "credited" | "unmatched", number>;
+
+function count({ findings, issues }: Sample, includes: (kind: Kind) => boolean): Counts {
+  const known = issues.flatMap((issue, index) => (includes(kindOf(issue)) ? [index] : []));
+  const matched = findings
+    .map((finding) => finding.issues.filter((index) => known.includes(index)))
+    .filter((own) => own.length > 0);
+  return {
+    known: known.length,
+    found: unique(matched.flat()).length,
+    matched: matched.length,
+    credited: countCredited(matched),
+    unmatched: findings.filter((finding) => finding.issues.length === 0 && includes(finding.kind)).length,
+  };
+}
+
+/** The most findings that can each have an issue to themselves, so that saying a thing twice earns nothing. */
+function countCredited(findings: readonly (readonly number[])[]): number {
+  const holders = new Map<number, readonly number[]>();
+  const seat = (finding: readonly number[], tried: Set<number>): boolean =>
+    finding.some((issue) => {
+      if (tried.has(issue)) return false;
+      tried.add(issue);
+      const holder = holders.get(issue);
+      if (holder && !seat(holder, tried)) return false;
+      holders.set(issue, finding);
+      return true;
+    });
+  return findings.filter((finding) => seat(finding, new Set())).length;
+}
