@@ -1,5 +1,3 @@
-import { once } from "node:events";
-import { type AddressInfo, createServer } from "node:net";
 import { expect, onTestFinished, vi } from "vitest";
 import { startServer } from "../../src/app/server.js";
 import { loadSettings } from "../../src/config/settings.js";
@@ -7,15 +5,10 @@ import { openStore } from "../../src/store/store.js";
 import { CART_AFTER, CART_BEFORE, cleanEnv, makeRepo, startModel } from "./fixtures.js";
 import { FakeGitHub } from "./github/index.js";
 import type { Script } from "./model.js";
+import { freePort } from "./port.js";
 import type { Files } from "./repo.js";
 
-export async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await new Promise((resolve) => server.close(resolve));
-  return port;
-}
+export { freePort };
 
 export const until = <T>(check: () => T | Promise<T>) => vi.waitFor(check, { timeout: 45_000, interval: 25 });
 

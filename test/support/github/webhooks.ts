@@ -29,6 +29,8 @@ export async function post(
       redirect: "manual",
       signal: stop ? AbortSignal.any([stop, deadline.signal]) : deadline.signal,
       headers: {
+        // A connection kept from before a restart would fail a delivery that GitHub would have made.
+        connection: "close",
         "content-type": "application/json",
         "user-agent": "GitHub-Hookshot/stand-in",
         "x-github-event": name,

@@ -1,0 +1,167 @@
+import { describe, expect, it } from "vitest";
+import { startApp } from "../support/app.js";
+import { CART_AFTER, cli, EMPTY_CART, makeRepo, reviewRepo, startModel } from "../support/fixtures.js";
+import { found, httpError, type ModelCall, ruled, type Script } from "../support/model.js";
+
+const raises = (finding: object) => (call: ModelCall) => {
+  if (call.task === "ruling") return ruled(call, "confirmed", { suggestionOk: true });
+  return call.lens === "correctness" ? found({ ...EMPTY_CART, ...finding }) : undefined;
+};
+
+async function run(script: Script | undefined, args: string[] = [], env = {}) {
+  const model = await startModel(script);
+  return cli(["review", "--repo", makeRepo().dir, ...args], { ...model.env(), ...env });
+}
+
+describe("crosscheck review", () => {
+  it("prints the review, and the progress of each model and lens apart from it", async () => {
+    const { code, stdout, stderr } = await run(raises({ suggestion: "const first = items[0]?.price ?? 0;" }));
+
+    expect(code).toBe(0);
+    expect(stdout).toMatch(
+      /^Crosscheck: Blocking issues\n1 finding · 2 models × 3 lenses · commit \w{7}\n\n1\. P1 Empty cart throws\n/,
+    );
+    expect(stdout).toContain("   - const first = items[0].price;\n   + const first = items[0]?.price ?? 0;\n");
+    expect(stderr.match(/^ {2}fake\/\w+ [\w-]+: (nothing found|1 to audit)/gm)).toHaveLength(7);
+    expect(stdout + stderr).not.toContain("\x1b");
+  });
+
+  it("colours its own words on request, and lets no model drive the terminal", async () => {
+    const { stdout } = await run(raises({ title: "Boom\x1b]0;pwned\x07\x1b[2J", body: "Over\rwritten" }), [], {
+      FORCE_COLOR: "1",
+    });
+
+    expect(stdout).toContain("\x1b[31mCrosscheck: Blocking issues");
+    expect(stdout).toContain("Boom");
+    for (const sequence of ["\x1b]", "\x1b[2J", "\r", "\x07"]) expect(stdout).not.toContain(sequence);
+  });
+
+  it("prints as JSON what the library returns", async () => {
+    const [repo, model] = [makeRepo(), await startModel(raises({}))];
+    const { stdout } = await cli(["review", "--repo", repo.dir, "--format", "json"], model.env());
+    const timeless = (report: unknown) =>
+      JSON.parse(JSON.stringify(report, (key, value) => (key === "durationMs" ? 0 : value)));
+
+    expect(timeless(JSON.parse(stdout))).toEqual(timeless(await reviewRepo(repo, model.env())));
+  });
+
+  it("prints Markdown with each finding in full", async () => {
+    const { stdout } = await run(raises({}), ["--format", "markdown"]);
+    expect(stdout).toMatch(/^### Crosscheck: Blocking issues\n.*Findings in full \(1\).*throws a TypeError/s);
+  });
+
+  it("prints SARIF with the standing findings, and an incomplete review as an unsuccessful run", async () => {
+    const script: Script = (call) =>
+      call.lens === "security" ? httpError(400) : raises({ suggestion: "  const first = 0;" })(call);
+    const { stdout, code } = await run(script, ["--format", "sarif"]);
+
+    const region = { startLine: 2, endLine: 2 };
+    expect(code).toBe(3);
+    expect(JSON.parse(stdout)).toMatchObject({
+      version: "2.1.0",
+      runs: [
+        {
+          invocations: [{ executionSuccessful: false }],
+          results: [
+            {
+              ruleId: "correctness",
+              level: "error",
+              message: { text: expect.stringContaining("`items\\[0\\]` is undefined") },
+              locations: [{ physicalLocation: { artifactLocation: { uri: "src/cart.ts" }, region } }],
+              fixes: [
+                {
+                  artifactChanges: [
+                    { replacements: [{ deletedRegion: region, insertedContent: { text: "  const first = 0;" } }] },
+                  ],
+                },
+              ],
+            },
+          ],
+        },
+      ],
+    });
+  });
+
+  const halfDown =
+    (severity: string): Script =>
+    (call) =>
+      call.lens === "security" ? httpError(400) : raises({ severity })(call);
+  it.each([
+    { name: "clean", script: undefined, failOn: "minor", code: 0 },
+    { name: "minor", script: raises({ severity: "P2" }), failOn: "blocking", code: 0 },
+    { name: "minor", script: raises({ severity: "P2" }), failOn: "minor", code: 1 },
+    { name: "blocking", script: raises({}), failOn: "minor", code: 1 },
+    { name: "blocking and incomplete", script: halfDown("P1"), failOn: "blocking", code: 1 },
+    { name: "minor and incomplete", script: halfDown("P2"), failOn: "blocking", code: 3 },
+  ])("exits with $code on a $name review with --fail-on $failOn", async ({ script, failOn, code }) => {
+    const result = await run(script, ["--fail-on", failOn]);
+    expect(result).toMatchObject({ code, stdout: expect.stringMatching(/^Crosscheck: /) });
+  });
+
+  it.each([
+    [["--format", "xml"], "Allowed choices are terminal, markdown, json, sarif"],
+    [["--base", "nope"], "--base nope names no commit"],
+    [["--post"], "--post needs a pull request's URL"],
+    [["https://github.com/acme/shop/pull/1"], "cannot be combined with --repo"],
+  ])("exits with 2 for %j", async (args, message) => {
+    expect(await run(undefined, args)).toEqual({ code: 2, stdout: "", stderr: expect.stringContaining(message) });
+  });
+
+  it("says exactly what to set when no model is", async () => {
+    const { code, stderr } = await cli(["review"], {});
+    expect(code).toBe(2);
+    expect(stderr).toMatch(/No model is set.*CROSSCHECK_MODELS=.*CROSSCHECK_AUDITOR=.*OPENAI_API_KEY/s);
+  });
+});
+
+describe("crosscheck review URL", () => {
+  async function setUp() {
+    const app = await startApp({ script: raises({}), private: true, head: { "src/cart.ts": CART_AFTER } });
+    const { GHE_HOST, GHE_PROTOCOL } = app.github.env;
+    return {
+      app,
+      env: { ...app.model.env(), GHE_HOST, GHE_PROTOCOL, GITHUB_TOKEN: app.github.userToken("maintainer") },
+    };
+  }
+
+  it("gives the review that the App would, and posts nothing", async () => {
+    const { app, env } = await setUp();
+    const { code, stdout } = await cli(["review", `${app.pr.url}/files`, "--format", "markdown"], env);
+    expect([code, app.writes()]).toEqual([0, []]);
+
+    await app.open();
+    expect(stdout.split("\n").slice(0, 7)).toEqual(app.summary().split("\n").slice(0, 7));
+  });
+
+  it("posts with --post, once however often it is run", async () => {
+    const { app, env } = await setUp();
+    for (const _ of [1, 2]) expect((await cli(["review", app.pr.url, "--post"], env)).code).toBe(0);
+
+    expect(app.pr.comments).toMatchObject([
+      { user: { login: "maintainer" }, body: expect.stringContaining("Blocking issues") },
+    ]);
+    expect(app.pr.reviewComments).toHaveLength(1);
+  });
+
+  it("still prints a review that it could not post", async () => {
+    const { app, env } = await setUp();
+    app.github.failNext("POST /repos/{owner}/{repo}/issues/{issue_number}/comments", { status: 403, times: 9 });
+
+    expect(await cli(["review", app.pr.url, "--post"], env)).toEqual({
+      code: 3,
+      stdout: expect.stringContaining("Empty cart throws"),
+      stderr: expect.stringContaining("not posted in full"),
+    });
+  });
+
+  it("says what is wrong with the token or the URL, and sends the token to no other host", async () => {
+    const { app, env } = await setUp();
+    const stderr = async (url: string, changes = {}) => (await cli(["review", url], { ...env, ...changes })).stderr;
+
+    expect(await stderr(app.pr.url, { GITHUB_TOKEN: "wrong" })).toContain(
+      "(HTTP 401). Check the URL, and that GITHUB_TOKEN is set",
+    );
+    expect(await stderr(`${app.repo.url}/issues/1`)).toContain("is not a pull request's URL");
+    expect(await stderr("https://git.example.invalid/acme/shop/pull/1")).toContain("set GHE_HOST=git.example.invalid");
+  });
+});
