@@ -1,0 +1,179 @@
+import { unique } from "../collections.js";
+import { PRESETS } from "../config/presets.js";
+import { configuredProviderNames, providerVariable } from "../config/providers.js";
+import { defaultSettingsPath, type SettingsFile } from "../config/settings-file.js";
+import { UsageError } from "../errors.js";
+import type { Env } from "../repo/git.js";
+import { familyCautions } from "../setup/advice.js";
+import { Dialogue } from "../setup/dialogue.js";
+import { Menu } from "../setup/menu.js";
+import { askEndpoint, namedOffer, type Offer } from "../setup/offers.js";
+import { proposeAuditor, proposePanel, ranked } from "../setup/proposal.js";
+import { readSaved, type Seats, saveSeats } from "../setup/save.js";
+import { Screen } from "../setup/screen.js";
+import { listed, plural } from "../words.js";
+import { EXIT, type Io } from "./io.js";
+
+interface InitFlags {
+  config?: string;
+  models?: string;
+  auditor?: string;
+  force?: boolean;
+}
+
+interface Setup {
+  env: Env;
+  saved: SettingsFile;
+  dialogue: Dialogue;
+}
+
+interface Choice {
+  panel: readonly Offer[];
+  /** Undefined keeps the ones that the file names. */
+  auditors?: readonly Offer[];
+  offered: readonly Offer[];
+}
+
+export async function run(flags: InitFlags, io: Io): Promise<number> {
+  const file = flags.config ?? defaultSettingsPath(io.env);
+  const saved = readSaved(file);
+  const dialogue = new Dialogue(io, new Screen(io.env, saved));
+  const setup = { env: io.env, saved, dialogue };
+  try {
+    const [panel, auditors] = [flags.models, flags.auditor].map((list) => readFlag(list, setup));
+    if (panel?.length === 0)
+      throw new UsageError("--models names no model. Write provider/model, with commas between.");
+
+    const replaced = [...(saved.models ?? []), ...(panel && !auditors ? [] : (saved.auditor ?? []))];
+    if (replaced.length > 0 && !flags.force) {
+      const notice = `${file} already names ${listed(unique(replaced))}.`;
+      if (panel) throw new UsageError(`${notice} Pass --force to replace them.`);
+      await dialogue.say(notice);
+      if (!(await dialogue.confirm("Choose again?"))) {
+        await dialogue.say("Nothing was changed.");
+        return EXIT.ok;
+      }
+    }
+
+    const choice = panel ? await takeGiven(panel, auditors, setup) : await interview(auditors, setup);
+    const seats: Seats = { models: idsOf(choice.panel), ...(choice.auditors && { auditor: idsOf(choice.auditors) }) };
+    dialogue.signal.throwIfAborted();
+    saveSeats(file, seats);
+    await dialogue.say(
+      `\nWrote ${file}`,
+      `  Panel:   ${seats.models?.join(", ")}`,
+      `  Auditor: ${(seats.auditor ?? saved.auditor)?.join(", ") || "none, so there is no sweep and the panel judges"}\n`,
+      ...warnings(choice, io.env).map((warning) => `Warning: ${warning}`),
+      ...reminders(choice, io.env),
+      `Next, run \`crosscheck doctor${flags.config ? ` --config ${file}` : ""}\` to try each model.`,
+    );
+    return EXIT.ok;
+  } catch (error) {
+    if (!dialogue.signal.aborted) throw error;
+    await dialogue.say("Nothing was changed.");
+    return EXIT.interrupted;
+  } finally {
+    dialogue.close();
+  }
+}
+
+function idsOf(offers: readonly Offer[]): string[] {
+  return unique(offers.map(({ id }) => id));
+}
+
+function providersOf(offers: readonly Offer[]): string[] {
+  return unique(offers.map(({ provider }) => provider.name));
+}
+
+function readFlag(list: string | undefined, { env, saved }: Setup): Offer[] | undefined {
+  if (list === undefined) return undefined;
+  const ids = /^none$/i.test(list) ? [] : (list.match(/[^\s,]+/g) ?? []);
+  return ids.map((id) => namedOffer(id, env, saved));
+}
+
+async function takeGiven(panel: Offer[], auditors: Offer[] | undefined, setup: Setup): Promise<Choice> {
+  return { panel, auditors, offered: await survey(providersOf([...panel, ...(auditors ?? [])]), setup) };
+}
+
+async function interview(givenAuditors: Offer[] | undefined, setup: Setup): Promise<Choice> {
+  const { env, saved, dialogue } = setup;
+  const names = unique([...configuredProviderNames(env, saved), ...providersOf(givenAuditors ?? [])]);
+  if (names.length === 0) await dialogue.say(howToAddEndpoint());
+  if (!names.includes("ollama") && (await dialogue.confirm(`Look for Ollama at ${PRESETS.ollama?.url}?`))) {
+    names.push("ollama");
+  }
+  if (names.length === 0)
+    throw new UsageError("No endpoint is set. Set one of the variables above, and run this again.");
+  const offered = ranked(await survey(names, setup));
+  if (offered.length === 0) {
+    throw new UsageError("No endpoint lists a chat model. Mend that, or name the models yourself with --models.");
+  }
+
+  const strongest = givenAuditors ?? offered.slice(0, 1);
+  const proposed = proposePanel(offered, strongest);
+  const menu = new Menu(offered, dialogue, (id) => namedOffer(id, env, saved));
+  await dialogue.say("");
+  await menu.show([...proposed, ...offered.slice(0, 1)]);
+  await dialogue.say(
+    "\nThe order and the proposals are a guess at strength: by list price, else by the size in the name.",
+    "Answer with numbers or names, with commas between, or press Enter to take the proposal.",
+    `\nThe panel reviews, and is best from different families. Proposed: ${idsOf(proposed).join(", ")}`,
+  );
+  const panel = await menu.choose("Panel", proposed);
+  if (givenAuditors) return { panel, auditors: givenAuditors, offered };
+
+  // With few families, the strongest model is still the best judge of the proposed panel.
+  const judge = panel === proposed && offered.length > 1 ? strongest : proposeAuditor(offered, panel);
+  await dialogue.say(
+    `\nThe auditor judges the findings: take your strongest model, or "none". Proposed: ${judge[0]?.id ?? "none"}`,
+  );
+  return { panel, auditors: await menu.choose("Auditor", judge), offered };
+}
+
+/** Asks the endpoints for their models, and says how each answered. */
+async function survey(names: readonly string[], { env, saved, dialogue }: Setup): Promise<Offer[]> {
+  await dialogue.say(`Asking ${listed(names)} for models...`);
+  const endpoints = await Promise.all(names.map((name) => askEndpoint(name, env, saved, dialogue.signal)));
+  for (const { name, offers, unusable, failure } of endpoints) {
+    const leftOut = unusable > 0 ? ` (left out: ${plural(unusable, "unusable name")})` : "";
+    await dialogue.say(`  ${name}: ${failure?.text ?? plural(offers.length, "chat model") + leftOut}`);
+    if (failure?.detail) await dialogue.say(`    ${await dialogue.screen.quote(failure.detail)}`);
+    if (failure?.fix) await dialogue.say(`    Fix: ${failure.fix}`);
+  }
+  return endpoints.flatMap(({ offers }) => offers);
+}
+
+function howToAddEndpoint(): string {
+  const keys = Object.entries(PRESETS).flatMap(([name, { keyVariable }]) =>
+    keyVariable ? `${`  export ${keyVariable}=...`.padEnd(34)}# ${name}` : [],
+  );
+  return [
+    "No provider has a key or an address yet. Set one or more keys:\n",
+    ...keys,
+    "\nOr give any OpenAI-compatible endpoint a name:\n",
+    "  export CROSSCHECK_PROVIDER_<NAME>_URL=http://localhost:8000/v1",
+    "  export CROSSCHECK_PROVIDER_<NAME>_KEY=...   # if it needs one\n",
+  ].join("\n");
+}
+
+function warnings({ panel, auditors = [], offered }: Choice, env: Env): string[] {
+  const chosen = [...panel, ...auditors];
+  const unlisted = chosen.filter(
+    ({ provider, name }) => !offered.some((offer) => offer.provider.name === provider.name && offer.name === name),
+  );
+  const overriding = ["CROSSCHECK_MODELS", "CROSSCHECK_AUDITOR"].filter((variable) => env[variable]?.trim());
+  return unique([
+    ...familyCautions(panel, auditors).map(({ text, fix }) => `${text} ${fix}`),
+    ...unlisted.map(({ id, provider }) => `${provider.name} did not list ${id} as a chat model. Check its spelling.`),
+    ...chosen.flatMap(({ provider }) => provider.preset?.warning ?? []),
+    ...overriding.map((variable) => `${variable} is set, and overrides this file. Run \`unset ${variable}\`.`),
+  ]);
+}
+
+function reminders({ panel, auditors = [] }: Choice, env: Env): string[] {
+  const variables = [...panel, ...auditors].flatMap(({ provider: { name, preset } }) =>
+    [providerVariable(name, "URL"), providerVariable(name, "KEY"), preset?.keyVariable ?? []].flat(),
+  );
+  const needed = unique(variables).filter((variable) => env[variable]);
+  return needed.length > 0 ? [`Keys and addresses are not copied into the file. Keep ${listed(needed)} set.`] : [];
+}

@@ -1,0 +1,116 @@
+import { existsSync } from "node:fs";
+import { diffChars } from "diff";
+import { sum, unique } from "../collections.js";
+import { PRESETS } from "../config/presets.js";
+import { providerVariable } from "../config/providers.js";
+import { loadSettings, type ModelSettings, readRawSettings } from "../config/settings.js";
+import { defaultSettingsPath, type SettingsFile, SIMPLE_SETTINGS } from "../config/settings-file.js";
+import type { Env } from "../repo/git.js";
+import { plural } from "../words.js";
+import { familyCautions } from "./advice.js";
+import { type Check, failedWith } from "./check.js";
+
+const SUBJECT = "Settings";
+const MAX_TYPO_CHARS = 5;
+
+export interface CheckedSettings {
+  checks: Check[];
+  /** Empty when the settings cannot be read. */
+  raw: SettingsFile;
+  /** Every model that can be called, fallbacks too. */
+  models: ModelSettings[];
+}
+
+export function checkSettings(env: Env, config: string | undefined): CheckedSettings {
+  let raw: SettingsFile;
+  try {
+    raw = readRawSettings(env, config);
+  } catch (error) {
+    return { checks: [failedWith(SUBJECT, error), ...misspeltVariables(env, {})], raw: {}, models: [] };
+  }
+
+  // One at a time, so that a provider without a key does not hide the state of the others.
+  const models = new Map<string, ModelSettings>();
+  const failures: Check[] = [];
+  const seated = unique([...(raw.models ?? []), ...(raw.auditor ?? [])]);
+  for (const id of seated) {
+    try {
+      const alone = loadSettings({ ...env, CROSSCHECK_MODELS: id, CROSSCHECK_AUDITOR: id }, config);
+      for (const model of alone.models) models.set(model.id, model);
+    } catch (error) {
+      failures.push(failedWith(id, error));
+    }
+  }
+
+  const [panel = [], auditors = []] = [raw.models, raw.auditor].map((ids) =>
+    ids?.flatMap((id) => models.get(id) ?? []),
+  );
+  const cautions = failures.length > 0 ? [] : familyCautions(panel, auditors);
+  const checks = [
+    summary(raw, config ?? defaultSettingsPath(env)),
+    ...failures,
+    ...misspeltVariables(env, raw),
+    ...unusedModelSettings(raw, seated),
+    ...cautions.map((caution): Check => ({ status: "warn", subject: "Families", ...caution })),
+    ...providerWarnings([...models.values()]),
+  ];
+  return { checks, raw, models: [...models.values()] };
+}
+
+function summary({ models = [], auditor = [] }: SettingsFile, file: string): Check {
+  if (models.length === 0) {
+    const fix = "Run `crosscheck init`, or set CROSSCHECK_MODELS to provider/model, with commas between models.";
+    return { status: "fail", subject: SUBJECT, text: "no model is set", fix };
+  }
+  const source = existsSync(file) ? `${file} and the environment` : "the environment";
+  const text = `a panel of ${unique(models).length} and ${plural(unique(auditor).length, "auditor")}, from ${source}`;
+  return { status: "ok", subject: SUBJECT, text };
+}
+
+function providerWarnings(models: readonly ModelSettings[]): Check[] {
+  const warnings = new Map(models.map(({ provider }) => [provider.name, provider.preset?.warning]));
+  return [...warnings].flatMap(([subject, text]): Check[] => (text ? [{ status: "warn", subject, text }] : []));
+}
+
+function unusedModelSettings({ model_settings: entries = {} }: SettingsFile, seated: readonly string[]): Check[] {
+  const isAmong = (ids: readonly string[], key: string): boolean =>
+    ids.some((id) => id.toLowerCase() === key.toLowerCase());
+  const fallbacks = Object.entries(entries).flatMap(([key, { fallback }]) => (isAmong(seated, key) && fallback) || []);
+  const used = [...seated, ...fallbacks];
+  return Object.keys(entries)
+    .filter((key) => !isAmong(used, key))
+    .map((key) => ({
+      status: "warn",
+      subject: SUBJECT,
+      text: `\`model_settings\` has an entry for ${key}, which is no model in use`,
+      fix: suggestion(key, used) ?? "Name it provider/model, as in the panel, or remove it.",
+    }));
+}
+
+function misspeltVariables(env: Env, raw: SettingsFile): Check[] {
+  const addressed = Object.keys(env).flatMap((name) => /^CROSSCHECK_PROVIDER_(\w+)_URL$/.exec(name)?.[1] ?? []);
+  const providers = [...Object.keys(PRESETS), ...Object.keys(raw.providers ?? {}), ...addressed];
+  const known = [
+    ...Object.keys(SIMPLE_SETTINGS).map((key) => `CROSSCHECK_${key.toUpperCase()}`),
+    ...providers.flatMap((name) => (["URL", "KEY", "CONCURRENCY"] as const).map((end) => providerVariable(name, end))),
+  ];
+  return Object.keys(env)
+    .filter((name) => /^cross_?check_/i.test(name) && env[name] && !known.includes(name))
+    .map((name) => ({
+      status: "warn",
+      subject: SUBJECT,
+      text: `${name} is set, and has no effect`,
+      fix:
+        suggestion(name, known) ??
+        (name.includes("_PROVIDER_")
+          ? "A provider needs CROSSCHECK_PROVIDER_<NAME>_URL, and may have _KEY and _CONCURRENCY."
+          : "Check its spelling, or unset it."),
+    }));
+}
+
+function suggestion(written: string, known: readonly string[]): string | undefined {
+  const distance = (name: string): number =>
+    sum(diffChars(written, name, { ignoreCase: true }).map((part) => (part.added || part.removed ? part.count : 0)));
+  const [nearest] = known.filter((name) => distance(name) <= MAX_TYPO_CHARS).sort((a, b) => distance(a) - distance(b));
+  return nearest && `Did you mean ${nearest}?`;
+}
