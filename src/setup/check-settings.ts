@@ -12,6 +12,8 @@ import { type Check, failedWith } from "./check.js";
 
 const SUBJECT = "Settings";
 const MAX_TYPO_CHARS = 5;
+/** The variables that have no key in the settings file. */
+const OTHER_VARIABLES = ["CROSSCHECK_WORKER_PORT"];
 
 export interface CheckedSettings {
   checks: Check[];
@@ -91,6 +93,7 @@ function misspeltVariables(env: Env, raw: SettingsFile): Check[] {
   const addressed = Object.keys(env).flatMap((name) => /^CROSSCHECK_PROVIDER_(\w+)_URL$/.exec(name)?.[1] ?? []);
   const providers = [...Object.keys(PRESETS), ...Object.keys(raw.providers ?? {}), ...addressed];
   const known = [
+    ...OTHER_VARIABLES,
     ...Object.keys(SIMPLE_SETTINGS).map((key) => `CROSSCHECK_${key.toUpperCase()}`),
     ...providers.flatMap((name) => (["URL", "KEY", "CONCURRENCY"] as const).map((end) => providerVariable(name, end))),
   ];
