@@ -50,7 +50,8 @@ export async function openHost(
 ): Promise<Host> {
   if (repo ?? base ?? head)
     throw new UsageError("A pull request's URL cannot be combined with --repo, --base or --head.");
-  const forge = (await import("./forge/github/token.js")).openWithToken(pullRequest, env, willPost);
+  const gitea = (await import("./forge/gitea/token.js")).openGiteaUrl(pullRequest, env, willPost);
+  const forge = gitea ?? (await import("./forge/github/token.js")).openWithToken(pullRequest, env, willPost);
   try {
     const pull = await forge.pull();
     return {
@@ -61,7 +62,7 @@ export async function openHost(
   } catch (error) {
     if (!(error instanceof ForgeError) || error.ambiguous) throw error;
     throw new UsageError(
-      `Cannot read ${pullRequest} (HTTP ${error.status}). Check the URL, and that GITHUB_TOKEN is set and may read that repository.`,
+      `Cannot read ${pullRequest} (HTTP ${error.status}). Check the URL, and that ${gitea ? "GITEA" : "GITHUB"}_TOKEN is set and may read that repository.`,
     );
   }
 }

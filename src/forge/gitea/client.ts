@@ -1,0 +1,105 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { GiteaSettings } from "../../config/gitea.js";
+import { messageOf } from "../../errors.js";
+import { ForgeError } from "../forge.js";
+
+const MAX_ATTEMPTS = 4;
+const REQUEST_TIMEOUT_MS = 60_000;
+const MAX_WAIT_MS = 60_000;
+/** Gitea's default maximum. A server may be set to give fewer. */
+const PAGE_SIZE = 50;
+
+type Method = "GET" | "POST" | "PATCH" | "DELETE";
+
+interface Answer {
+  status?: number;
+  headers?: Headers;
+  text: string;
+}
+
+/** Gitea's REST API. It repeats only requests that are safe to repeat. Paths start after `/api/v1`. */
+export class GiteaClient {
+  readonly #settings: GiteaSettings;
+  readonly #stopped?: AbortSignal;
+
+  constructor(settings: GiteaSettings, stopped?: AbortSignal) {
+    this.#settings = settings;
+    this.#stopped = stopped;
+  }
+
+  async get<T>(path: string): Promise<T> {
+    return this.send("GET", path);
+  }
+
+  async send<T>(method: Method, path: string, body?: object): Promise<T> {
+    return parse(await this.#request(method, path, body));
+  }
+
+  async text(path: string): Promise<string> {
+    return (await this.#request("GET", path)).text;
+  }
+
+  /** Every page. Some lists have no `Link` header, and some ignore `page` and come whole each time. */
+  async list<T extends { id: number } | { sha: string }>(path: string): Promise<T[]> {
+    const items = new Map<number | string, T>();
+    for (let page = 1; ; page++) {
+      const answer = await this.#request(
+        "GET",
+        `${path}${path.includes("?") ? "&" : "?"}limit=${PAGE_SIZE}&page=${page}`,
+      );
+      const before = items.size;
+      for (const item of parse<T[] | null>(answer) ?? []) items.set("id" in item ? item.id : item.sha, item);
+      const total = Number(answer.headers?.get("x-total-count") ?? Infinity);
+      if (items.size === before || items.size >= total) return [...items.values()];
+    }
+  }
+
+  async #request(method: Method, path: string, body?: object): Promise<Answer> {
+    for (let attempt = 1; ; attempt++) {
+      const answer = await this.#once(method, path, body);
+      const { status, headers } = answer;
+      if (status !== undefined && status < 300) return answer;
+      const failure = new ForgeError(status, `${method} ${path} on Gitea: ${describe(answer)}`);
+      const repeatable = status === 429 || (failure.ambiguous && method !== "POST");
+      const wait = Number(headers?.get("retry-after")) * 1000 || 250 * 2 ** attempt;
+      if (!repeatable || wait > MAX_WAIT_MS || attempt === MAX_ATTEMPTS) throw failure;
+      await sleep(wait, undefined, { signal: this.#stopped });
+    }
+  }
+
+  async #once(method: Method, path: string, body?: object): Promise<Answer> {
+    const { url, token } = this.#settings;
+    try {
+      const response = await fetch(`${url}/api/v1${path}`, {
+        method,
+        headers: {
+          "user-agent": "crosscheck",
+          ...(token && { authorization: `token ${token}` }),
+          ...(body && { "content-type": "application/json" }),
+        },
+        body: body && JSON.stringify(body),
+        // Neither the token nor a review goes to any address but the one that was set.
+        redirect: "manual",
+        signal: AbortSignal.any([AbortSignal.timeout(REQUEST_TIMEOUT_MS), ...(this.#stopped ? [this.#stopped] : [])]),
+      });
+      return { status: response.status, headers: response.headers, text: await response.text() };
+    } catch (error) {
+      this.#stopped?.throwIfAborted();
+      return { text: messageOf((error as Error).cause ?? error) };
+    }
+  }
+}
+
+function parse<T>({ text }: Answer): T {
+  try {
+    return JSON.parse(text || "null");
+  } catch {
+    throw new ForgeError(undefined, "Gitea's answer is not JSON. Check GITEA_URL, and any proxy in front of it.");
+  }
+}
+
+function describe({ status, text }: Answer): string {
+  if (status === undefined) return text;
+  if (status < 400) return `HTTP ${status}, a redirect, which is not followed`;
+  return `HTTP ${status} ${/"message":\s*"(.{0,300}?)(?<!\\)"/.exec(text)?.[1] ?? ""}`.trim();
+}
