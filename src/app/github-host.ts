@@ -2,6 +2,7 @@ import { readAppCredentials, readWebhookSecret } from "../config/app.js";
 import { GitHubApp } from "../forge/github/app.js";
 import { apiUrl } from "../forge/github/client.js";
 import type { Env } from "../repo/git.js";
+import { STORE_WITHIN_MS, within } from "../store/waiting.js";
 import { readEvent } from "./github-events.js";
 import type { Host, Inbox } from "./host.js";
 
@@ -17,6 +18,7 @@ export function gitHubHost(env: Env): Host | undefined {
     name: "github",
     secrets: [credentials.privateKey],
     open: (pull, stopped) => app.open(pull, stopped),
+    recover: (stopped, since) => app.redeliverFailed(stopped, since),
     listen(inbox, { probot }) {
       readWebhookSecret(env);
       probot.on(
@@ -29,15 +31,22 @@ export function gitHubHost(env: Env): Host | undefined {
         if (!installation || !inbox.allows(repository.owner.login)) return;
         const named = suite.pull_requests.map((pull) => pull.number);
         const where = { owner: repository.owner.login, repo: repository.name };
-        for (const number of named.length > 0
-          ? named
-          : await app.pullsChecked(installation.id, where, suite.head_sha)) {
-          await receive(inbox, `${id}#${number}`, payload, {
-            number,
-            arrival: { type: "rerun", delivery: id, author: sender.login },
-          });
-        }
+        const numbers =
+          named.length > 0
+            ? named
+            : await within(STORE_WITHIN_MS, app.pullsChecked(installation.id, where, suite.head_sha));
+        const arrival = { type: "rerun", delivery: id, author: sender.login } as const;
+        await Promise.all(numbers.map((number) => receive(inbox, `${id}#${number}`, payload, { number, arrival })));
       });
+      probot.on("installation.deleted", ({ payload }) =>
+        inbox.forget({ forge: "github", installation: String(payload.installation.id) }),
+      );
+      probot.on("installation_repositories.removed", ({ payload }) =>
+        inbox.forget(
+          { forge: "github", installation: String(payload.installation.id) },
+          payload.repositories_removed.flatMap(({ id }) => id ?? []),
+        ),
+      );
     },
   };
 }

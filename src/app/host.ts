@@ -11,7 +11,7 @@ export interface Inbox {
   /** Resolves once the job is stored, so that a webhook is never answered for a job that could be lost. */
   receive(id: string, job: Arrival & { pull: PullRef }): Promise<void>;
   allows(owner: string): boolean;
-  /** Deletes what is kept of an installation, or of some of its repositories. */
+  /** Ends the jobs of an installation, or of some of its repositories, and deletes what is kept of them. */
   forget(owner: Pick<PullRef, "forge" | "installation">, repoIds?: readonly number[]): Promise<void>;
 }
 
@@ -23,6 +23,6 @@ export interface Host {
   open(pull: PullRef, stopped: AbortSignal): Forge;
   /** Throws unless it has a real secret to check webhooks with. */
   listen(inbox: Inbox, server: { probot: Probot; addHandler(handler: Handler): void }): void;
-  /** Has the host send again what it could not deliver. Returns how many. */
-  recover?(stopped: AbortSignal): Promise<number>;
+  /** Has the host send again what it could not deliver, as far back as `since` or as it allows. Returns how many. */
+  recover?(stopped: AbortSignal, since?: number): Promise<number>;
 }

@@ -1,123 +1,146 @@
-import path from "node:path";
 import type { Logger } from "probot";
-import { messageOf } from "../errors.js";
-import type { Forge } from "../forge/forge.js";
+import { type Forge, ForgeError } from "../forge/forge.js";
 import { hashOf } from "../hash.js";
-import { redact } from "../render/redact.js";
 import type { ReviewEvent } from "../review/events.js";
 import type { Report } from "../review/report.js";
 import type { Reviewer } from "../reviewer.js";
+import type { Author } from "../store/engine.js";
+import type { StoredJob } from "../store/ledger.js";
+import type { Spend } from "../store/records.js";
 import type { Store } from "../store/store.js";
-import { enqueue, type Turn, Worker } from "../store/worker.js";
+import { patiently } from "../store/waiting.js";
+import { type Ending, enqueue, type Turn, Worker } from "../store/worker.js";
 import { intake } from "./intake.js";
-import { isArrival, type Job, type PullRef, pullKey, repoKey, reviewedHead, Superseded } from "./jobs.js";
-import { type DailyAccount, withDailyCap, withResume } from "./resume.js";
-import type { Services } from "./session.js";
+import { type Arrival, isArrival, type Job, type PullRef, reviewedHead, Superseded } from "./jobs.js";
+import { describeError, logSparingly } from "./ops/logs.js";
+import type { Metrics } from "./ops/metrics.js";
+import { mirrorDir } from "./ops/mirrors.js";
+import { ownership } from "./ops/owners.js";
+import { type DailyAccount, type Transcript, withDailyCap, withResume } from "./resume.js";
+import type { Allowance, Services } from "./session.js";
 import { type Moment, toMoment } from "./timeline.js";
 import { abandonWork, doWork } from "./work.js";
+
+export { mirrorDir };
 
 export interface RunnerOptions {
   store: Store;
   reviewer: Reviewer;
   log: Logger;
+  metrics: Metrics;
   /** Its requests end when `stopped` aborts. */
   openForge(pull: PullRef, stopped: AbortSignal): Forge;
-}
-
-export function mirrorDir(
-  dataDir: string,
-  { forge, installation, repoId }: Pick<PullRef, "forge" | "installation" | "repoId">,
-): string {
-  return path.join(dataDir, "mirrors", `${forge}-${encodeURIComponent(installation)}`, `${repoId}.git`);
-}
-
-function ownership(pull: PullRef): { lane: string; tenant: string; installation: string } {
-  return { lane: pullKey(pull), tenant: repoKey(pull), installation: `${pull.forge}/${pull.installation}` };
 }
 
 /** Joins the store's jobs to the work that they stand for. */
 export class Runner {
   readonly #options: RunnerOptions;
-  #worker?: Worker;
+  readonly #worker: Worker;
 
   constructor(options: RunnerOptions) {
     this.#options = options;
+    const { jobs, secrets } = options.reviewer.settings;
+    this.#worker = new Worker(options.store, {
+      concurrency: jobs,
+      run: (turn) => this.#run(turn),
+      isOutage,
+      onEnd: (job, ending, error) => this.#onEnd(job, ending, error),
+      onError: logSparingly(options.log, "The store failed", secrets),
+    });
   }
 
   /** Resolves once the job is stored. */
-  submit(id: string, job: Job, delayMs = 0): Promise<void> {
+  submit(id: string, job: Job, delayMs = 0, parent?: Author): Promise<void> {
     const [kind, head] = isArrival(job) ? (["arrival", undefined] as const) : (["work", reviewedHead(job)] as const);
-    return enqueue(this.#options.store, {
-      ...ownership(job.pull),
-      id,
-      kind,
-      head: head ?? null,
-      payload: JSON.stringify(job),
-      delayMs,
-    });
+    const row = { ...ownership(job.pull), id, kind, head: head ?? null, payload: JSON.stringify(job), delayMs };
+    return enqueue(this.#options.store, row, parent);
   }
 
-  async start(): Promise<void> {
-    const { store, reviewer, log } = this.#options;
-    for (const ref of await store.records.abandoned())
+  start(): Promise<void> {
+    return this.#worker.start();
+  }
+
+  drain(graceMs: number): Promise<void> {
+    return this.#worker.drain(graceMs);
+  }
+
+  isWorkingOn(tenant: string): boolean {
+    return this.#worker.isWorkingOn(tenant);
+  }
+
+  /** Closes the checks that were left running with no job to finish them. */
+  async settleAbandoned(): Promise<void> {
+    for (const ref of await this.#options.store.records.abandoned())
       await this.submit(`settle ${ref}`, { type: "settle", pull: JSON.parse(ref) });
-    this.#worker = new Worker(store, {
-      concurrency: reviewer.settings.jobs,
-      run: (turn) => this.#run(turn),
-      onError: (error, job) =>
-        log.error({ run: job && runId(job), cause: this.#describe(error) }, job ? "Job failed" : "The store failed"),
-    });
-  }
-
-  async drain(graceMs: number): Promise<void> {
-    await this.#worker?.drain(graceMs);
   }
 
   async #run(turn: Turn): Promise<void> {
-    const { id, lane, payload } = turn.job;
+    const { id, payload } = turn.job;
     const job: Job = JSON.parse(payload);
     const { pull } = job;
     const services = this.#services(turn, pull);
-    if (isArrival(job)) {
-      if (turn.hopeless) return;
-      const { supersede, work } = await intake(job, services);
-      if (supersede !== undefined) await this.#options.store.ledger.supersede(lane, supersede);
-      for (const [index, next] of work.entries())
-        await this.submit(`${id}/${index}`, { ...next.work, pull }, next.delayMs);
-      if (supersede !== undefined) await this.#worker?.heed();
-      return;
-    }
+    if (isArrival(job)) return this.#admit(job, turn, services);
     if (turn.hopeless) return abandonWork(job, services);
     const head = await doWork(job, services, turn.willRetry);
     // A push whose webhook cancelled this job brings its own review. One that was only noticed may never do so.
-    if (head && !turn.cancelled.aborted)
-      await this.submit(
-        `${id}/${head}`,
-        { type: "review", action: "push", head, pull },
-        this.#options.reviewer.settings.pushDelayMs,
-      );
+    if (!head || turn.cancelled.aborted) return;
+    const { pushDelayMs } = this.#options.reviewer.settings;
+    await this.submit(`${id}/${head}`, { type: "review", action: "push", head, pull }, pushDelayMs, { id });
   }
 
-  #services({ job, cancelled, stopped }: Turn, pull: PullRef): Services {
-    const { store, reviewer, openForge } = this.#options;
+  /** Turns a webhook into work. It is too small a step to crash a process, so even a hopeless one is tried. */
+  async #admit(arrival: Arrival & { pull: PullRef }, { job }: Turn, services: Services): Promise<void> {
+    const { supersede, work } = await intake(arrival, services);
+    if (supersede !== undefined) await this.#options.store.ledger.supersede(job.lane, supersede);
+    for (const [index, next] of work.entries()) {
+      // A second attempt may find a newer head, whose job must not be taken for the one that it has just cancelled.
+      const id = `${job.id}/${index}/${reviewedHead(next.work) ?? ""}`;
+      await this.submit(id, { ...next.work, pull: arrival.pull }, next.delayMs, { id: job.id });
+    }
+    if (supersede !== undefined) await this.#worker.heed();
+  }
+
+  #onEnd(job: StoredJob, ending: Ending, error: unknown): void {
+    this.#options.metrics.attempts.inc({ kind: job.kind, result: ending });
+    const about = { run: runId(job), job: job.id, lane: job.lane };
+    const { log } = this.#options;
+    if (ending === "handed_back") log.info(about, "Job handed back");
+    else if (ending === "retried") log.warn({ ...about, cause: this.#describe(error) }, "Job will be tried again");
+    else if (ending === "failed") log.error({ ...about, cause: this.#describe(error) }, "Job failed");
+  }
+
+  #services(turn: Turn, pull: PullRef): Services {
+    const { job, cancelled, stopped } = turn;
+    const { store, reviewer, metrics, openForge } = this.#options;
     const { records } = store;
     const { dataDir, dailyCap } = reviewer.settings;
     const owner = ownership(pull);
     const id = runId(job);
     const repo = `${pull.owner}/${pull.repo}`;
     const log = this.#options.log.child({ run: id, repo, pr: pull.number });
-    const onError = (error: unknown): void => log.warn({ cause: this.#describe(error) }, "A step failed");
+    const onError = (error: unknown): undefined => {
+      if (!stopped.aborted) log.warn({ cause: this.#describe(error) }, "A step failed");
+    };
+    const must = <T>(work: () => Promise<T>): Promise<T> => patiently(work, stopped);
+    const may = <T>(work: () => Promise<T>): Promise<T | undefined> => must(work).catch(onError);
 
     const superseded = new AbortController();
     const supersede = (): void => superseded.abort(new Superseded());
     if (cancelled.aborted) supersede();
     cancelled.addEventListener("abort", supersede);
+
+    const leftAfter = ({ tokens, usd }: Spend): Allowance => ({
+      tokens: dailyCap.tokens - tokens,
+      usd: dailyCap.usd - usd,
+    });
+    const allowance = (): Promise<Allowance> => must(() => records.spentToday(owner.installation)).then(leftAfter);
     const account: DailyAccount = {
-      charge: (usage) => records.addSpend(owner.installation, usage),
-      left: () =>
-        records
-          .spentToday(owner.installation)
-          .then(({ tokens, usd }) => ({ tokens: dailyCap.tokens - tokens, usd: dailyCap.usd - usd })),
+      left: () => allowance().catch(onError),
+      charge: (usage) => may(() => records.addSpend(owner.installation, usage, { id: job.id }).then(leftAfter)),
+    };
+    const transcript: Transcript = {
+      load: (key) => may(() => records.loadConversation(job.id, key)),
+      save: (key, outcome) => may(() => records.saveConversation(job.id, key, outcome)),
     };
     const startedAt = Date.now();
     const timeline: Moment[] = [];
@@ -128,17 +151,18 @@ export class Runner {
       mirrorDir: mirrorDir(dataDir, pull),
       signal: AbortSignal.any([stopped, superseded.signal]),
       memory: {
-        load: () => records.loadState(owner.lane),
+        load: () => must(() => records.loadState(owner.lane)),
         async save(state) {
           stopped.throwIfAborted();
-          await records.saveState({ ...owner, ref: JSON.stringify(pull) }, state);
+          await must(() => records.saveState({ ...owner, ref: JSON.stringify(pull) }, state, { lease: job.lease }));
         },
       },
-      allowance: account.left,
-      wrap: (run) => withResume(withDailyCap(run, account, onError), records, job.id, onError),
+      allowance,
+      wrap: (run) => withResume(withDailyCap(metrics.counting(run), account), transcript),
       onError,
       onEvent: (event: ReviewEvent) => {
         timeline.push(...toMoment(event, Date.now() - startedAt));
+        if (event.type === "started") log.info({ job: job.id, files: event.files }, "Review started");
         if (event.type !== "failed") return;
         // Only a provider's refusal is logged: the objection to a bad answer can quote code.
         const { task, model, lens, failure } = event;
@@ -150,29 +174,27 @@ export class Runner {
       onReport: async (report: Report) => {
         const { head, verdict, complete, usage, durationMs } = report;
         log.info({ head, verdict, complete, usage, durationMs }, "Review finished");
-        const run = {
-          ...owner,
-          id,
-          repo,
-          number: pull.number,
-          head,
-          verdict,
-          started_at: startedAt,
-          ended_at: Date.now(),
-        };
-        await records
-          .saveRun({ ...run, report: JSON.stringify(report), timeline: JSON.stringify(timeline) })
-          .catch(onError);
+        metrics.reviews.inc({ verdict, complete: String(complete) });
+        metrics.reviewSeconds.observe(durationMs / 1000);
+        const times = { started_at: startedAt, ended_at: Date.now() };
+        const texts = { report: JSON.stringify(report), timeline: JSON.stringify(timeline) };
+        const run = { ...owner, id, repo, number: pull.number, head, verdict, ...times, ...texts };
+        await may(() => records.saveRun(run, { lease: job.lease }));
       },
     };
   }
 
   #describe(error: unknown): string {
-    return redact(messageOf(error), this.#options.reviewer.settings.secrets).slice(0, 300);
+    return describeError(error, this.#options.reviewer.settings.secrets);
   }
 }
 
+/** The code host is down or rationing requests, so not even the failure could be shown there. */
+function isOutage(error: unknown): boolean {
+  return error instanceof ForgeError && (error.ambiguous || error.status === 429 || /rate limit/i.test(error.message));
+}
+
 /** The same for every attempt at one job. */
-function runId({ id, created_at }: Turn["job"]): string {
+function runId({ id, created_at }: StoredJob): string {
   return hashOf([id, created_at], 12);
 }

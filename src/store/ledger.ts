@@ -1,62 +1,78 @@
 import { randomUUID } from "node:crypto";
-import { type Selectable, sql } from "kysely";
-import type { Database, JobRow } from "./schema.js";
+import { type RawBuilder, type Selectable, type SelectQueryBuilder, sql } from "kysely";
+import { type Author, type Engine, insertFor } from "./engine.js";
+import type { Database, JobRow, Tables } from "./schema.js";
 
 /** A job whose process has been silent this long is given to another. */
 export const LEASE_MS = 12_000;
 
 export type Kind = JobRow["kind"];
 export type StoredJob = Selectable<JobRow>;
+export type HeldJob = StoredJob & { lease: string };
 export type NewJob = Pick<JobRow, "id" | "kind" | "lane" | "tenant" | "installation" | "head" | "payload"> & {
   delayMs: number;
 };
 
+export interface Backlog {
+  kind: Kind;
+  state: "running" | "waiting" | "delayed";
+  count: number;
+  /** How long ago the first of them fell due. */
+  oldestMs: number;
+}
+
 /** Every job that is not finished, and who is running it. A job leaves only when it is done. */
 export class Ledger {
   readonly #db: Database;
+  readonly #engine: Engine;
 
-  constructor(db: Database) {
+  constructor(db: Database, engine: Engine) {
     this.#db = db;
+    this.#engine = engine;
   }
 
   /** Adding a job again does not double it. If it is waiting to be retried, it is tried now. */
-  async add({ delayMs, ...job }: NewJob): Promise<void> {
-    const now = Date.now();
-    await this.#db
-      .insertInto("jobs")
-      .values({
-        ...job,
-        created_at: now,
-        run_at: now + delayMs,
-        starts: 0,
-        failures: 0,
-        cancelled: 0,
-        lease: null,
-        lease_until: 0,
-      })
+  async add({ delayMs, ...job }: NewJob, parent?: Author): Promise<void> {
+    const now = this.#engine.now();
+    const fresh = { starts: 0, failures: 0, cancelled: 0, lease_until: 0 };
+    const row = { ...job, ...fresh, created_at: now, run_at: this.#after(delayMs) };
+    await insertFor(this.#db, this.#engine, "jobs", row, parent)
       .onConflict((conflict) => conflict.column("id").doUpdateSet({ run_at: now }).where("jobs.failures", ">", 0))
       .execute();
   }
 
-  /** Takes the oldest job of the repository that has the fewest running, so that a busy one cannot starve the rest. */
-  async claim(kind: Kind): Promise<StoredJob | undefined> {
-    for (;;) {
-      const running = sql<number>`(select count(*) from jobs other where other.lease is not null and other.tenant = jobs.tenant and other.kind = jobs.kind)`;
-      const next = await this.#ready(kind).select("seq").orderBy(running).orderBy("seq").limit(1).executeTakeFirst();
-      if (!next) return undefined;
-      const claimed = await this.#db
+  /**
+   * Takes the oldest job of the repository that has the fewest running, and among those of the one that has gone
+   * longest without a turn, so that a busy one cannot starve the rest.
+   */
+  async claim(kind: Kind, startsBelow = Number.MAX_SAFE_INTEGER): Promise<HeldJob | undefined> {
+    const next = this.#ready(kind)
+      .select("seq")
+      .where("starts", "<", startsBelow)
+      .orderBy(
+        sql`(select count(*) from jobs other where other.lease is not null and other.tenant = jobs.tenant and other.kind = jobs.kind)`,
+      )
+      .orderBy(
+        sql`coalesce((select max(turn) from repos where repos.tenant = jobs.tenant and repos.kind = jobs.kind), 0)`,
+      )
+      .orderBy("seq")
+      .limit(1)
+      .modifyEnd(this.#engine.lock("update skip locked"));
+    let job: StoredJob | undefined;
+    try {
+      job = await this.#db
         .updateTable("jobs")
-        .set((row) => ({ lease: randomUUID(), lease_until: Date.now() + LEASE_MS, starts: row("starts", "+", 1) }))
-        .where("seq", "=", next.seq)
-        .where("lease", "is", null)
+        .set((row) => ({ lease: randomUUID(), lease_until: this.#after(LEASE_MS), starts: row("starts", "+", 1) }))
+        .where("seq", "=", next)
         .returningAll()
-        .executeTakeFirst()
-        .catch((error: unknown) => {
-          // Another process has just taken a job of the same lane.
-          if (!/unique/i.test(String(error))) throw error;
-        });
-      if (claimed) return claimed;
+        .executeTakeFirst();
+    } catch (error) {
+      // Another process has just taken a job of the same lane.
+      if ((error as { constraint?: string }).constraint === "jobs_one_per_lane") return this.claim(kind, startsBelow);
+      throw error;
     }
+    if (job) await this.#noteTurn(job);
+    return job as HeldJob | undefined;
   }
 
   async countReady(kind: Kind): Promise<number> {
@@ -70,7 +86,7 @@ export class Ledger {
   async renew(leases: readonly string[]): Promise<Map<string | null, boolean>> {
     const rows = await this.#db
       .updateTable("jobs")
-      .set({ lease_until: Date.now() + LEASE_MS })
+      .set({ lease_until: this.#after(LEASE_MS) })
       .where("lease", "in", leases)
       .returning(["lease", "cancelled"])
       .execute();
@@ -78,41 +94,42 @@ export class Ledger {
   }
 
   async expireLeases(): Promise<void> {
-    await this.#db
-      .updateTable("jobs")
-      .set({ lease: null })
+    const expired = this.#db
+      .selectFrom("jobs")
+      .select("seq")
       .where("lease", "is not", null)
-      .where("lease_until", "<", Date.now())
-      .execute();
+      .where("lease_until", "<", this.#engine.now())
+      .modifyEnd(this.#engine.lock("update skip locked"));
+    await this.#db.updateTable("jobs").set({ lease: null }).where("seq", "in", expired).execute();
   }
 
   /** Cancels the lane's reviews of any head but `keep`. One that has started stays, to clear up after itself. */
   async supersede(lane: string, keep: string | null): Promise<void> {
     await this.#db
+      .deleteFrom("jobs")
+      .where("lane", "=", lane)
+      .where("head", "!=", keep ?? "")
+      .where("lease_until", "=", 0)
+      .execute();
+    await this.#db
       .updateTable("jobs")
-      .set({ cancelled: 1, run_at: Date.now() })
+      .set({ cancelled: 1, run_at: this.#engine.now() })
       .where("lane", "=", lane)
       .where("head", "!=", keep ?? "")
       .execute();
-    await this.#db
-      .deleteFrom("jobs")
-      .where("lane", "=", lane)
-      .where("cancelled", "=", 1)
-      .where("lease_until", "=", 0)
-      .execute();
   }
 
-  async finish({ id, lease }: StoredJob): Promise<void> {
-    const deleted = await this.#db.deleteFrom("jobs").where("lease", "=", lease).returning("id").execute();
-    if (deleted.length > 0) await this.#db.deleteFrom("conversations").where("job_id", "=", id).execute();
+  /** Its stored conversations go with it. */
+  async finish({ lease }: HeldJob): Promise<void> {
+    await this.#db.deleteFrom("jobs").where("lease", "=", lease).execute();
   }
 
-  /** Gives a job back: after a failure with a delay, or because the process is stopping. */
-  async release({ lease, failures }: StoredJob, retryInMs?: number): Promise<void> {
-    const failed = retryInMs !== undefined && { failures: failures + 1, run_at: Date.now() + retryInMs };
+  /** Gives a job back: after a failure with a delay, or because the process is stopping. Neither was a crash. */
+  async release({ lease, failures }: HeldJob, retryInMs?: number): Promise<void> {
+    const failed = retryInMs !== undefined && { failures: failures + 1, run_at: this.#after(retryInMs) };
     await this.#db
       .updateTable("jobs")
-      .set({ lease: null, starts: 0, ...failed })
+      .set((row) => ({ lease: null, starts: row("starts", "-", 1), ...failed }))
       .where("lease", "=", lease)
       .execute();
   }
@@ -121,12 +138,43 @@ export class Ledger {
     return this.#db.selectFrom("jobs").selectAll().orderBy("seq").execute();
   }
 
-  #ready(kind: Kind) {
+  async backlog(): Promise<Backlog[]> {
+    const now = this.#engine.now();
+    const { rows } = await sql<Backlog>`
+      select kind, count(*) as count, ${now} - min(run_at) as "oldestMs",
+        case when lease is not null then 'running' when run_at <= ${now} then 'waiting' else 'delayed' end as state
+      from jobs group by kind, state`.execute(this.#db);
+    return rows;
+  }
+
+  /** The repositories that are still installed, and whether a job of theirs is running in any process. */
+  async repositories(): Promise<{ installation: string; tenant: string; busy: boolean }[]> {
+    const rows = await this.#db
+      .selectFrom("repos")
+      .select(["installation", "tenant"])
+      .select(sql<number>`tenant in (select tenant from jobs where lease is not null)`.as("busy"))
+      .distinct()
+      .execute();
+    return rows.map((row) => ({ ...row, busy: Boolean(row.busy) }));
+  }
+
+  async #noteTurn({ id, installation, tenant, kind }: StoredJob): Promise<void> {
+    const latest = { turn: sql<number>`(select coalesce(max(turn), 0) + 1 from repos)`, used_at: this.#engine.now() };
+    await insertFor(this.#db, this.#engine, "repos", { tenant, kind, installation, ...latest }, { id })
+      .onConflict((conflict) => conflict.columns(["tenant", "kind", "installation"]).doUpdateSet(latest))
+      .execute();
+  }
+
+  #after(ms: number): RawBuilder<number> {
+    return sql`${this.#engine.now()} + ${ms}`;
+  }
+
+  #ready(kind: Kind): SelectQueryBuilder<Tables, "jobs", object> {
     return this.#db
       .selectFrom("jobs")
       .where("kind", "=", kind)
       .where("lease", "is", null)
-      .where("run_at", "<=", Date.now())
+      .where("run_at", "<=", this.#engine.now())
       .where(
         sql<boolean>`not exists (select 1 from jobs busy where busy.lease is not null and busy.lane = jobs.lane and busy.kind = jobs.kind)`,
       );

@@ -1,23 +1,27 @@
 import { type CreateTableBuilder, type Kysely, type Migration, Migrator, sql } from "kysely";
 import { UsageError } from "../errors.js";
+import type { Engine } from "./engine.js";
 import type { Database } from "./schema.js";
 
-export type Engine = "sqlite" | "postgres";
-
-/** Released migrations never change: add a new one, and a test that opens the last release's data with it. */
-function migrations(engine: Engine): Record<string, Migration> {
-  return { "0001-initial": { up: (db) => initial(db, engine) } };
+/**
+ * Released migrations never change: add a new one, which the releases in test/store/releases must survive.
+ * It may only add, because during an upgrade the last release is still running on the same database.
+ */
+function migrator(db: Database, engine: Engine): Migrator {
+  const migrations: Record<string, Migration> = { "0001-initial": { up: (db) => initial(db, engine) } };
+  return new Migrator({ db, provider: { getMigrations: async () => migrations } });
 }
 
 export async function migrate(db: Database, engine: Engine): Promise<void> {
-  const { error } = await new Migrator({
-    db,
-    provider: { getMigrations: async () => migrations(engine) },
-  }).migrateToLatest();
+  const { error } = await migrator(db, engine).migrateToLatest();
   if (/previously executed migration .* is missing/.test(String(error))) {
     throw new UsageError("The database was written by a newer release of Crosscheck. Upgrade this one.");
   }
   if (error) throw error;
+}
+
+export async function hasPendingMigrations(db: Database, engine: Engine): Promise<boolean> {
+  return (await migrator(db, engine).getMigrations()).some(({ executedAt }) => !executedAt);
 }
 
 async function initial(db: Kysely<unknown>, engine: Engine): Promise<void> {
@@ -32,6 +36,8 @@ async function initial(db: Kysely<unknown>, engine: Engine): Promise<void> {
     for (const column of numbers) builder = builder.addColumn(column, "double precision", (it) => it.notNull());
     return builder;
   };
+  const index = (name: string, column: string): Promise<void> =>
+    db.schema.createIndex(`${name}_by_${column}`).on(name).column(column).execute();
   const owned = ["lane", "tenant", "installation"];
 
   await table(
@@ -39,20 +45,24 @@ async function initial(db: Kysely<unknown>, engine: Engine): Promise<void> {
     ["id", "kind", ...owned, "payload"],
     ["created_at", "run_at", "starts", "failures", "cancelled", "lease_until"],
   )
-    .addColumn("seq", engine === "sqlite" ? "integer" : "bigserial", (it) => it.primaryKey())
+    .addColumn("seq", engine.name === "sqlite" ? "integer" : "bigserial", (it) => it.primaryKey())
     .addColumn("head", "text")
     .addColumn("lease", "text")
     .addUniqueConstraint("jobs_id", ["id"])
     .execute();
   // This is what keeps two processes from working on one pull request at once.
   await sql`create unique index jobs_one_per_lane on jobs (lane, kind) where lease is not null`.execute(db);
-  await db.schema.createIndex("jobs_by_lane").on("jobs").columns(["lane", "kind"]).execute();
+  await sql`create index jobs_running on jobs (tenant, kind) where lease is not null`.execute(db);
+  await index("jobs", "lane");
+  await index("jobs", "lease");
 
   await table("pulls", [...owned, "ref", "state"], ["running", "updated_at"])
     .addPrimaryKeyConstraint("pulls_key", ["lane"])
     .execute();
+  for (const column of ["installation", "running", "updated_at"]) await index("pulls", column);
   await table("conversations", ["job_id", "key", "outcome"], [])
     .addPrimaryKeyConstraint("conversations_key", ["job_id", "key"])
+    .addForeignKeyConstraint("conversations_job", ["job_id"], "jobs", ["id"], (it) => it.onDelete("cascade"))
     .execute();
   await table(
     "runs",
@@ -61,8 +71,13 @@ async function initial(db: Kysely<unknown>, engine: Engine): Promise<void> {
   )
     .addPrimaryKeyConstraint("runs_key", ["id"])
     .execute();
-  await db.schema.createIndex("runs_by_time").on("runs").column("ended_at").execute();
+  for (const column of ["installation", "ended_at"]) await index("runs", column);
   await table("spend", ["installation"], ["day", "tokens", "usd"])
     .addPrimaryKeyConstraint("spend_key", ["installation", "day"])
     .execute();
+  await table("repos", ["tenant", "kind", "installation"], ["turn", "used_at"])
+    .addPrimaryKeyConstraint("repos_key", ["tenant", "kind", "installation"])
+    .execute();
+  await index("repos", "turn");
+  await table("marks", ["name"], ["at"]).addPrimaryKeyConstraint("marks_key", ["name"]).execute();
 }

@@ -9,8 +9,9 @@ export interface Queue {
   push(kind: Kind, delayMs?: number): Promise<void>;
   /** The turns that are waiting for a process. */
   waiting(kind: Kind): Promise<number>;
-  consume(kind: Kind, concurrency: number, turn: () => Promise<void>): void;
-  /** Hands out no more turns to this process, and waits for those under way. */
+  consume(kind: Kind, concurrency: number, turn: () => Promise<void>): Promise<void>;
+  /** Hands out no more turns to this process, and waits for those under way. It can still push. */
+  stop(): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -33,12 +34,16 @@ export class LocalQueue implements Queue {
     return this.#consumers.get(kind)?.limit.pendingCount ?? 0;
   }
 
-  consume(kind: Kind, concurrency: number, turn: () => Promise<void>): void {
+  async consume(kind: Kind, concurrency: number, turn: () => Promise<void>): Promise<void> {
     this.#consumers.set(kind, { limit: pLimit(concurrency), turn });
+  }
+
+  async stop(): Promise<void> {
+    this.#consumers.clear();
+    await Promise.allSettled(this.#turns);
   }
 
   async close(): Promise<void> {
     this.#consumers.clear();
-    await Promise.allSettled(this.#turns);
   }
 }

@@ -2,9 +2,15 @@ import type { Outcome } from "../review/conversation.js";
 import type { Usage } from "../review/report.js";
 import { type PrState, prStateSchema } from "../review/state.js";
 import { totalTokens } from "../review/usage.js";
+import { type Author, type Engine, insertFor } from "./engine.js";
 import type { Database, PullRow, RunRow } from "./schema.js";
 
 export const DAY_MS = 86_400_000;
+
+export interface Spend {
+  tokens: number;
+  usd: number;
+}
 
 function today(): number {
   return Math.floor(Date.now() / DAY_MS);
@@ -13,9 +19,11 @@ function today(): number {
 /** What is kept besides jobs: each pull request's state, finished conversations, runs and spending. */
 export class Records {
   readonly #db: Database;
+  readonly #engine: Engine;
 
-  constructor(db: Database) {
+  constructor(db: Database, engine: Engine) {
     this.#db = db;
+    this.#engine = engine;
   }
 
   async loadState(lane: string): Promise<PrState | undefined> {
@@ -23,16 +31,18 @@ export class Records {
     return row && prStateSchema.parse(JSON.parse(row.state));
   }
 
-  async saveState(pull: Pick<PullRow, "lane" | "tenant" | "installation" | "ref">, state: PrState): Promise<void> {
+  async saveState(
+    pull: Pick<PullRow, "lane" | "tenant" | "installation" | "ref">,
+    state: PrState,
+    author?: Author,
+  ): Promise<void> {
     const row = {
       ...pull,
       state: JSON.stringify(state),
       running: Number(state.running !== undefined),
       updated_at: Date.now(),
     };
-    await this.#db
-      .insertInto("pulls")
-      .values(row)
+    await insertFor(this.#db, this.#engine, "pulls", row, author)
       .onConflict((conflict) => conflict.column("lane").doUpdateSet(row))
       .execute();
   }
@@ -60,36 +70,35 @@ export class Records {
 
   /** A finished conversation is progress, so the job's count of fruitless starts begins again. */
   async saveConversation(jobId: string, key: string, outcome: Outcome<unknown>): Promise<void> {
-    await this.#db
-      .insertInto("conversations")
-      .values({ job_id: jobId, key, outcome: JSON.stringify(outcome) })
+    const row = { job_id: jobId, key, outcome: JSON.stringify(outcome) };
+    await insertFor(this.#db, this.#engine, "conversations", row, { id: jobId })
       .onConflict((conflict) => conflict.doNothing())
       .execute();
     await this.#db.updateTable("jobs").set({ starts: 1 }).where("id", "=", jobId).where("starts", ">", 1).execute();
   }
 
-  async saveRun(run: RunRow): Promise<void> {
-    await this.#db
-      .insertInto("runs")
-      .values(run)
-      .onConflict((conflict) => conflict.column("id").doNothing())
+  /** A job that is tried again keeps its run's id, and its last report is the one that gets posted. */
+  async saveRun(run: RunRow, author?: Author): Promise<void> {
+    await insertFor(this.#db, this.#engine, "runs", run, author)
+      .onConflict((conflict) => conflict.column("id").doUpdateSet(run))
       .execute();
   }
 
-  async addSpend(installation: string, usage: Usage): Promise<void> {
+  /** Returns the day's total over all processes. */
+  async addSpend(installation: string, usage: Usage, author?: Author): Promise<Spend> {
     const [tokens, usd] = [totalTokens(usage), usage.cost ?? 0];
-    await this.#db
-      .insertInto("spend")
-      .values({ installation, day: today(), tokens, usd })
+    const total = await insertFor(this.#db, this.#engine, "spend", { installation, day: today(), tokens, usd }, author)
       .onConflict((conflict) =>
         conflict
           .columns(["installation", "day"])
           .doUpdateSet((row) => ({ tokens: row("spend.tokens", "+", tokens), usd: row("spend.usd", "+", usd) })),
       )
-      .execute();
+      .returning(["tokens", "usd"])
+      .executeTakeFirst();
+    return total ?? this.spentToday(installation);
   }
 
-  async spentToday(installation: string): Promise<{ tokens: number; usd: number }> {
+  async spentToday(installation: string): Promise<Spend> {
     const row = await this.#db
       .selectFrom("spend")
       .select(["tokens", "usd"])
@@ -97,5 +106,17 @@ export class Records {
       .where("day", "=", today())
       .executeTakeFirst();
     return row ?? { tokens: 0, usd: 0 };
+  }
+
+  async loadMark(name: string): Promise<number | undefined> {
+    return (await this.#db.selectFrom("marks").select("at").where("name", "=", name).executeTakeFirst())?.at;
+  }
+
+  async saveMark(name: string, at: number): Promise<void> {
+    await this.#db
+      .insertInto("marks")
+      .values({ name, at })
+      .onConflict((conflict) => conflict.column("name").doUpdateSet({ at }))
+      .execute();
   }
 }

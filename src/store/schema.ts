@@ -16,7 +16,7 @@ export interface JobRow {
   payload: string;
   created_at: number;
   run_at: number;
-  /** Starts since it last made progress. */
+  /** Starts since it last made progress, not counting those that ended in good order. */
   starts: number;
   failures: number;
   cancelled: number;
@@ -64,12 +64,30 @@ export interface SpendRow {
   usd: number;
 }
 
+/** A repository that has had a job. A mirror whose repository has no row here is deleted. */
+export interface RepoRow {
+  tenant: string;
+  kind: JobRow["kind"];
+  installation: string;
+  /** Counts up over all repositories, so the lowest has gone longest without a turn. */
+  turn: number;
+  used_at: number;
+}
+
+/** When a recurring duty was last done, by any process. */
+export interface MarkRow {
+  name: string;
+  at: number;
+}
+
 export interface Tables {
   jobs: JobRow;
   pulls: PullRow;
   conversations: ConversationRow;
   runs: RunRow;
   spend: SpendRow;
+  repos: RepoRow;
+  marks: MarkRow;
 }
 
 export type Database = Kysely<Tables>;

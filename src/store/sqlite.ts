@@ -1,10 +1,15 @@
 import { mkdirSync } from "node:fs";
 import path from "node:path";
-import { Kysely, type SqliteDatabase, SqliteDialect } from "kysely";
+import { Kysely, type SqliteDatabase, SqliteDialect, sql } from "kysely";
 import Libsql from "libsql";
+import pLimit from "p-limit";
 import { messageOf, UsageError } from "../errors.js";
-import { migrate } from "./migrations.js";
+import { SQLITE } from "./engine.js";
+import { hasPendingMigrations, migrate } from "./migrations.js";
 import type { Database } from "./schema.js";
+
+/** SQLite waits for a lock without yielding, so two connections of one process would wait for each other. */
+const oneAtATime = pLimit(1);
 
 export function sqliteFile(dataDir: string): string {
   return path.join(dataDir, "crosscheck.db");
@@ -12,8 +17,26 @@ export function sqliteFile(dataDir: string): string {
 
 export async function openSqlite(dataDir: string): Promise<Database> {
   const db: Database = new Kysely({ dialect: new SqliteDialect({ database: connect(dataDir) }) });
-  await migrate(db, "sqlite");
-  return db;
+  try {
+    await oneAtATime(() => migrateWhole(db));
+    return db;
+  } catch (error) {
+    await db.destroy();
+    throw error;
+  }
+}
+
+/** Kysely neither locks SQLite nor uses a transaction there, so a kill or a second process would leave half a schema. */
+async function migrateWhole(db: Database): Promise<void> {
+  if (!(await hasPendingMigrations(db, SQLITE))) return migrate(db, SQLITE);
+  await sql`begin immediate`.execute(db);
+  try {
+    await migrate(db, SQLITE);
+    await sql`commit`.execute(db);
+  } catch (error) {
+    await sql`rollback`.execute(db).catch(() => {});
+    throw error;
+  }
 }
 
 function connect(dataDir: string): SqliteDatabase {
@@ -22,6 +45,7 @@ function connect(dataDir: string): SqliteDatabase {
     const database = new Libsql(sqliteFile(dataDir));
     // NORMAL loses nothing when the process is killed, and spares each webhook a wait for the disk.
     database.exec("pragma busy_timeout = 5000; pragma journal_mode = wal; pragma synchronous = normal");
+    database.exec("pragma foreign_keys = on; pragma secure_delete = on");
     return database as unknown as SqliteDatabase;
   } catch (error) {
     throw new UsageError(

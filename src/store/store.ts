@@ -1,9 +1,9 @@
 import type { Settings } from "../config/settings.js";
+import { type Engine, POSTGRES, SQLITE } from "./engine.js";
 import { Ledger } from "./ledger.js";
 import { LocalQueue, type Queue } from "./queue.js";
 import { Records } from "./records.js";
 import type { Database } from "./schema.js";
-import { openSqlite } from "./sqlite.js";
 
 export interface Store {
   db: Database;
@@ -13,13 +13,32 @@ export interface Store {
   close(): Promise<void>;
 }
 
-export async function openStore({ dataDir }: Pick<Settings, "dataDir" | "databaseUrl">): Promise<Store> {
-  const [db, queue] = [await openSqlite(dataDir), new LocalQueue()];
+/** Each mode loads only its own drivers. `onError` hears of trouble that no call is waiting on. */
+export async function openStore(
+  { dataDir, databaseUrl }: Pick<Settings, "dataDir" | "databaseUrl">,
+  onError: (error: unknown) => void = () => {},
+): Promise<Store> {
+  if (!databaseUrl) {
+    const { openSqlite } = await import("./sqlite.js");
+    return assemble(await openSqlite(dataDir), SQLITE, new LocalQueue());
+  }
+  const [{ openPostgres }, { SharedQueue }] = await Promise.all([import("./postgres.js"), import("./shared-queue.js")]);
+  const db = await openPostgres(databaseUrl);
+  try {
+    return assemble(db, POSTGRES, await SharedQueue.open(databaseUrl, onError));
+  } catch (error) {
+    await db.destroy();
+    throw error;
+  }
+}
+
+function assemble(db: Database, engine: Engine, queue: Queue): Store {
+  let closing: Promise<void> | undefined;
   return {
     db,
     queue,
-    ledger: new Ledger(db),
-    records: new Records(db),
-    close: () => queue.close().then(() => db.destroy()),
+    ledger: new Ledger(db, engine),
+    records: new Records(db, engine),
+    close: () => (closing ??= queue.close().finally(() => db.destroy())),
   };
 }

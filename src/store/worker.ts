@@ -1,15 +1,20 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { type Kind, LEASE_MS, type NewJob, type StoredJob } from "./ledger.js";
+import pLimit from "p-limit";
+import type { Author } from "./engine.js";
+import { type HeldJob, type Kind, LEASE_MS, type NewJob, type StoredJob } from "./ledger.js";
 import type { Store } from "./store.js";
+import { patiently, repeat, within } from "./waiting.js";
 
 const TICK_MS = 500;
 const RETRY_DELAYS_MS = [2000, 10_000, 60_000, 300_000];
-/** A job that brings its process down fails without an error. */
-const MAX_FRUITLESS_STARTS = 8;
+/** An outage elsewhere is no fault of the job's, so it gets a day of further tries. */
+const OUTAGE = { retryMs: 15 * 60_000, retries: 96 };
+/** A job that brings its process down fails without an error, and so do its neighbours. */
+const FRUITLESS_STARTS = { suspect: 4, hopeless: 8, dropped: 11 };
 const ARRIVALS_AT_ONCE = 4;
+const LET_GO_WITHIN_MS = 3000;
 
 export interface Turn {
-  job: StoredJob;
+  job: HeldJob;
   /** Aborts when a newer head has replaced the job's. The job may still clear up. */
   cancelled: AbortSignal;
   /** Aborts when this process must let go: another may take the job over, so nothing more may be written. */
@@ -19,16 +24,27 @@ export interface Turn {
   hopeless: boolean;
 }
 
+export type Ending = "done" | "retried" | "failed" | "handed_back";
+
 export interface WorkerOptions {
   concurrency: number;
   run(turn: Turn): Promise<void>;
-  /** `job` is absent for trouble with the store itself. */
-  onError(error: unknown, job?: StoredJob): void;
+  isOutage?(error: unknown): boolean;
+  onEnd?(job: StoredJob, ending: Ending, error?: unknown): void;
+  /** For trouble with the store itself. */
+  onError(error: unknown): void;
+}
+
+interface Running {
+  job: HeldJob;
+  cancel: AbortController;
+  stop: AbortController;
+  renewed: number;
 }
 
 /** Stores a job, and only then tells the queue. If that fails, the next tick makes up for it. */
-export async function enqueue({ ledger, queue }: Store, job: NewJob): Promise<void> {
-  await ledger.add(job);
+export async function enqueue({ ledger, queue }: Store, job: NewJob, parent?: Author): Promise<void> {
+  await ledger.add(job, parent);
   queue.push(job.kind, job.delayMs).catch(() => {});
 }
 
@@ -36,61 +52,63 @@ export async function enqueue({ ledger, queue }: Store, job: NewJob): Promise<vo
 export class Worker {
   readonly #store: Store;
   readonly #options: WorkerOptions;
-  readonly #running = new Map<string, { cancel: AbortController; stop: AbortController; renewed: number }>();
+  readonly #running = new Set<Running>();
+  readonly #claiming = pLimit(1);
   readonly #closed = new AbortController();
-  readonly #ticking: Promise<void>;
-  readonly #watchdog: NodeJS.Timeout;
+  #draining = false;
+  #loops?: Promise<unknown>;
 
   constructor(store: Store, options: WorkerOptions) {
     this.#store = store;
     this.#options = options;
-    store.queue.consume("arrival", ARRIVALS_AT_ONCE, () => this.#takeTurn("arrival").catch(options.onError));
-    store.queue.consume("work", options.concurrency, () => this.#takeTurn("work").catch(options.onError));
-    this.#ticking = this.#tickUntilClosed();
-    // On its own timer, since a store that hangs would hang the ticks too.
-    this.#watchdog = setInterval(() => this.#dropStaleLeases(), TICK_MS);
+  }
+
+  async start(): Promise<void> {
+    const { concurrency, onError } = this.#options;
+    // Each on its own, so that a slow queue cannot cost a lease, nor a hanging store hide that one is lost.
+    const duties = [() => this.heed(), () => this.#findUnattended(), async () => this.#dropStaleLeases()];
+    const { queue } = this.#store;
+    await queue.consume("arrival", ARRIVALS_AT_ONCE, () => this.#takeTurn("arrival").catch(onError));
+    await queue.consume("work", concurrency, () => this.#takeTurn("work").catch(onError));
+    this.#loops = Promise.all(duties.map((duty) => repeat(TICK_MS, this.#closed.signal, duty, onError)));
   }
 
   /** Lets running jobs finish for up to `graceMs`, then hands the rest back, to be resumed at once by any process. */
   async drain(graceMs: number): Promise<void> {
-    const giveUp = setTimeout(() => {
-      for (const { stop } of this.#running.values()) stop.abort();
-    }, graceMs);
-    await this.#store.queue.close();
-    clearTimeout(giveUp);
-    clearInterval(this.#watchdog);
+    this.#draining = true;
+    const ended = this.#store.queue.stop();
+    await within(graceMs, ended).catch(() => {});
+    for (const { stop } of this.#running) stop.abort();
     this.#closed.abort();
-    await this.#ticking;
+    // What has not let go by then is recovered like the job of a dead process.
+    await within(LET_GO_WITHIN_MS, Promise.all([ended, this.#loops])).catch(this.#options.onError);
   }
 
   /** Renews this process's leases, and passes on cancellations from any process. */
   async heed(): Promise<void> {
     const running = [...this.#running];
     if (running.length === 0) return;
-    const asked = Date.now();
-    const held = await this.#store.ledger.renew(running.map(([lease]) => lease));
-    for (const [lease, job] of running) {
-      job.renewed = asked;
-      if (!held.has(lease)) job.stop.abort();
-      else if (held.get(lease)) job.cancel.abort();
+    const asked = performance.now();
+    const held = await this.#store.ledger.renew(running.map(({ job }) => job.lease));
+    for (const each of running) {
+      each.renewed = Math.max(each.renewed, asked);
+      if (!held.has(each.job.lease)) each.stop.abort();
+      else if (held.get(each.job.lease)) each.cancel.abort();
     }
+  }
+
+  /** Whether this process still has a job of that repository, even one that the ledger no longer knows. */
+  isWorkingOn(tenant: string): boolean {
+    return [...this.#running].some(({ job }) => job.tenant === tenant);
   }
 
   #dropStaleLeases(): void {
-    for (const { stop, renewed } of this.#running.values()) if (Date.now() - renewed > LEASE_MS * 0.75) stop.abort();
+    for (const { stop, renewed } of this.#running) if (performance.now() - renewed > LEASE_MS * 0.75) stop.abort();
   }
 
-  async #tickUntilClosed(): Promise<void> {
-    while (!this.#closed.signal.aborted) {
-      await this.#tick().catch(this.#options.onError);
-      await sleep(TICK_MS, undefined, { signal: this.#closed.signal }).catch(() => {});
-    }
-  }
-
-  /** Besides renewing, finds the jobs that no turn is coming for: a dead process's, or those whose turn was lost. */
-  async #tick(): Promise<void> {
+  /** Finds the jobs that no turn is coming for: a dead process's, or those whose turn was lost. */
+  async #findUnattended(): Promise<void> {
     const { ledger, queue } = this.#store;
-    await this.heed();
     await ledger.expireLeases();
     for (const kind of ["arrival", "work"] as const) {
       const ready = await ledger.countReady(kind);
@@ -99,32 +117,54 @@ export class Worker {
     }
   }
 
+  /** Jobs that have been through several crashes run one at a time, so that only the cause goes on being blamed. */
+  async #claim(kind: Kind): Promise<Running | undefined> {
+    if (this.#draining) return undefined;
+    const hasSuspect = [...this.#running].some(({ job }) => job.starts > FRUITLESS_STARTS.suspect);
+    const renewed = performance.now();
+    const job = await this.#store.ledger.claim(kind, hasSuspect ? FRUITLESS_STARTS.suspect : undefined);
+    if (!job) return undefined;
+    const running = { job, cancel: new AbortController(), stop: new AbortController(), renewed };
+    if (job.cancelled) running.cancel.abort();
+    if (this.#draining) running.stop.abort();
+    this.#running.add(running);
+    return running;
+  }
+
   async #takeTurn(kind: Kind): Promise<void> {
     const { ledger, queue } = this.#store;
-    const job = await ledger.claim(kind);
-    if (!job?.lease) return;
-    const [cancel, stop] = [new AbortController(), new AbortController()];
-    if (job.cancelled) cancel.abort();
-    this.#running.set(job.lease, { cancel, stop, renewed: Date.now() });
-    const retryIn = RETRY_DELAYS_MS[job.failures];
+    const running = await this.#claiming(() => this.#claim(kind));
+    if (!running) return;
+    const { job, stop } = running;
     try {
-      const hopeless = job.starts > MAX_FRUITLESS_STARTS;
-      await this.#options.run({
-        job,
-        cancelled: cancel.signal,
-        stopped: stop.signal,
-        willRetry: retryIn !== undefined,
-        hopeless,
-      });
-      await ledger.finish(job);
-    } catch (error) {
-      if (!stop.signal.aborted) this.#options.onError(error, job);
-      if (stop.signal.aborted) await ledger.release(job);
-      else await (retryIn === undefined ? ledger.finish(job) : ledger.release(job, retryIn));
+      const { ending, retryInMs, error } = await this.#attempt(running);
+      this.#options.onEnd?.(job, ending, error);
+      const over = ending === "done" || ending === "failed";
+      await patiently(() => (over ? ledger.finish(job) : ledger.release(job, retryInMs)), stop.signal);
     } finally {
-      this.#running.delete(job.lease);
+      this.#running.delete(running);
     }
     // The lane's next job may have had its turn while this one held the lane.
-    if ((await queue.waiting(kind)) === 0) await queue.push(kind);
+    if ((await ledger.countReady(kind)) > 0 && (await queue.waiting(kind)) === 0) await queue.push(kind);
+  }
+
+  async #attempt({ job, cancel, stop }: Running): Promise<{ ending: Ending; retryInMs?: number; error?: unknown }> {
+    if (job.starts > FRUITLESS_STARTS.dropped) {
+      return { ending: "failed", error: new Error("Even reporting its failure ends the process") };
+    }
+    const willRetry = job.failures < RETRY_DELAYS_MS.length;
+    const hopeless = job.starts > FRUITLESS_STARTS.hopeless;
+    try {
+      stop.signal.throwIfAborted();
+      await this.#options.run({ job, cancelled: cancel.signal, stopped: stop.signal, willRetry, hopeless });
+      // A job may swallow the error of a step that the stop cut short.
+      stop.signal.throwIfAborted();
+      return hopeless ? { ending: "failed", error: new Error("Its process keeps ending") } : { ending: "done" };
+    } catch (error) {
+      if (stop.signal.aborted) return { ending: "handed_back" };
+      const waitsOut = job.failures < RETRY_DELAYS_MS.length + OUTAGE.retries && this.#options.isOutage?.(error);
+      const retryInMs = RETRY_DELAYS_MS[job.failures] ?? (waitsOut ? OUTAGE.retryMs : undefined);
+      return { ending: retryInMs === undefined ? "failed" : "retried", retryInMs, error };
+    }
   }
 }

@@ -1,10 +1,14 @@
 import { createAppAuth } from "@octokit/auth-app";
 import type { Octokit } from "@octokit/rest";
 import type { AppCredentials } from "../../config/app.js";
+import { unless } from "../forge.js";
 import { CHECK_NAME } from "./checks.js";
 import { createClient } from "./client.js";
 import { GitHub } from "./github.js";
 import type { PullAddress } from "./scope.js";
+
+/** GitHub resends nothing older. */
+const REDELIVERY_WINDOW_MS = 3 * 86_400_000;
 
 /**
  * The App's own identity, from which each installation's access is made. It does not borrow Probot's,
@@ -22,7 +26,7 @@ export class GitHubApp {
     this.#appId = credentials.appId;
     this.#baseUrl = baseUrl;
     this.#auth = createAppAuth({ ...credentials, request: createClient(baseUrl, async () => undefined).request });
-    this.octokit = createClient(baseUrl, async () => (await this.#auth({ type: "app" })).token);
+    this.octokit = this.#asApp();
   }
 
   open(pull: PullAddress & { installation: string; repoId: number }, stopped: AbortSignal): GitHub {
@@ -42,6 +46,32 @@ export class GitHubApp {
     const octokit = createClient(this.#baseUrl, () => this.#token(installationId));
     const { data } = await octokit.rest.checks.listForRef({ ...repo, ref, check_name: CHECK_NAME });
     return data.check_runs.flatMap((run) => Number(run.external_id) || []);
+  }
+
+  /** Asks for each webhook again whose attempts since that time have all failed, oldest first. Returns how many. */
+  async redeliverFailed(stopped: AbortSignal, since = 0): Promise<number> {
+    const { paginate, rest } = this.#asApp(stopped);
+    const oldest = Math.max(since, Date.now() - REDELIVERY_WINDOW_MS);
+    const settled = new Set<string>();
+    // Ids beyond 2^53 arrive as bigints, which the call below takes although its type does not say so.
+    const failed = new Map<string, number>();
+    for await (const { data } of paginate.iterator(rest.apps.listWebhookDeliveries, { per_page: 100 })) {
+      const recent = data.filter(({ delivered_at }) => Date.parse(delivered_at) >= oldest);
+      for (const { id, guid, redelivery, status_code: status } of recent) {
+        // One that was refused a second time, as for a wrong secret, would be refused for ever.
+        const refused = redelivery && status >= 400 && status < 500;
+        if (refused || (status >= 200 && status < 300)) settled.add(guid);
+        else if (!failed.has(guid)) failed.set(guid, id as number);
+      }
+      if (recent.length < data.length) break;
+    }
+    const wanted = [...failed].filter(([guid]) => !settled.has(guid)).reverse();
+    for (const [, id] of wanted) await unless([404, 422], rest.apps.redeliverWebhookDelivery({ delivery_id: id }));
+    return wanted.length;
+  }
+
+  #asApp(stopped?: AbortSignal): Octokit {
+    return createClient(this.#baseUrl, async () => (await this.#auth({ type: "app" })).token, stopped);
   }
 
   /** Tokens are kept until shortly before they expire. */

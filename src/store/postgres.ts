@@ -1,0 +1,56 @@
+import { Kysely, PostgresDialect, sql } from "kysely";
+import pg from "pg";
+import { messageOf, UsageError } from "../errors.js";
+import { POSTGRES } from "./engine.js";
+import { migrate } from "./migrations.js";
+import type { Database } from "./schema.js";
+
+const CONNECTIONS = 6;
+const CONNECT_WITHIN_MS = 10_000;
+const QUERY_WITHIN_MS = 60_000;
+/** Any number that nothing else on this database locks. */
+const MIGRATION_LOCK = 7_420_001;
+
+export async function openPostgres(url: string): Promise<Database> {
+  if (!/^postgres(ql)?:\/\//.test(url)) {
+    throw new UsageError("DATABASE_URL must look like postgres://user:password@host:5432/database.");
+  }
+  // A migration may take long, and may wait for another process's, so its connection has no time limit.
+  const once = connect(url, { max: 1 });
+  try {
+    await once.connection().execute(async (db) => {
+      // Kysely takes its own lock only after making its tables, and processes that start together collide there.
+      await sql`select pg_advisory_lock(${MIGRATION_LOCK})`.execute(db);
+      await migrate(db, POSTGRES);
+    });
+  } catch (error) {
+    if (error instanceof UsageError) throw error;
+    // A refusal on each of a host's addresses has no message of its own.
+    const cause = messageOf(error instanceof AggregateError ? error.errors[0] : error);
+    throw new UsageError(`Cannot open the PostgreSQL database (${cause}). Check DATABASE_URL.`);
+  } finally {
+    await once.destroy();
+  }
+  const types = new pg.TypeOverrides();
+  types.setTypeParser(pg.types.builtins.INT8, Number);
+  return connect(url, { max: CONNECTIONS, query_timeout: QUERY_WITHIN_MS, types });
+}
+
+/** A pool that outlives a restart of the server: it drops broken connections, and the next query makes a new one. */
+export function createPool(url: string, options: pg.PoolConfig): pg.Pool {
+  const pool = new pg.Pool({
+    connectionString: url,
+    application_name: "crosscheck",
+    connectionTimeoutMillis: CONNECT_WITHIN_MS,
+    keepAlive: true,
+    keepAliveInitialDelayMillis: 10_000,
+    ...options,
+  });
+  // Unheard, these would end the process. Any query that they break rejects by itself.
+  pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
+  return pool;
+}
+
+function connect(url: string, options: pg.PoolConfig): Database {
+  return new Kysely({ dialect: new PostgresDialect({ pool: createPool(url, options) }) });
+}

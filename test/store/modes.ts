@@ -1,0 +1,53 @@
+import { afterAll, beforeAll, describe, onTestFinished } from "vitest";
+import type { NewJob } from "../../src/store/ledger.js";
+import type { RunRow } from "../../src/store/schema.js";
+import { openStore } from "../../src/store/store.js";
+import { tempDir } from "../support/fixtures.js";
+import { hasPostgres, TestPostgres } from "../support/postgres.js";
+
+export interface Place {
+  dataDir: string;
+  databaseUrl?: string;
+}
+
+export interface Mode {
+  name: "embedded" | "postgres";
+  /** Somewhere new and empty to keep a store. */
+  place(): Promise<Place>;
+}
+
+/** Declares the same tests for both modes, and further ones that have the database server in hand. */
+export function inBothModes(both: (mode: Mode) => void, shared?: (mode: Mode, server: () => TestPostgres) => void) {
+  describe("embedded", () => both({ name: "embedded", place: async () => ({ dataDir: tempDir() }) }));
+  describe.skipIf(!hasPostgres())("on PostgreSQL", () => {
+    let server: TestPostgres;
+    beforeAll(async () => {
+      server = await TestPostgres.start();
+    });
+    afterAll(() => server?.remove());
+    const mode: Mode = {
+      name: "postgres",
+      place: async () => ({ dataDir: tempDir(), databaseUrl: await server.database() }),
+    };
+    both(mode);
+    shared?.(mode, () => server);
+  });
+}
+
+export async function open(place: Place) {
+  const store = await openStore(place);
+  onTestFinished(() => store.close());
+  return store;
+}
+
+export const OWNER = { lane: "github/1#1", tenant: "github/1", installation: "github/7" };
+
+/** A job in a lane of its own, unless `fields` names one. */
+export function job(id: string, fields: Partial<NewJob> = {}): NewJob {
+  return { ...OWNER, id, kind: "work", lane: id, head: null, payload: "{}", delayMs: 0, ...fields };
+}
+
+export function run(id: string, fields: Partial<RunRow> = {}): RunRow {
+  const texts = { repo: "acme/shop", head: "a", verdict: "clean", report: "{}", timeline: "[]" };
+  return { ...OWNER, ...texts, id, number: 1, started_at: Date.now(), ended_at: Date.now(), ...fields };
+}
