@@ -1,9 +1,7 @@
 import type { Context } from "probot";
 import { CHECK_NAME } from "../forge/github/checks.js";
-import { mayHoldCommand } from "./commands/grammar.js";
+import { commandText, mayHoldCommand } from "./commands/grammar.js";
 import type { Arrival, PullAction } from "./jobs.js";
-
-const MAX_BODY_CHARS = 10_000;
 
 type Events = "pull_request" | "issue_comment" | "pull_request_review_comment" | "check_run";
 type Payload<Name extends Events> = Context<Name>["payload"];
@@ -52,7 +50,7 @@ function readComment(payload: Payload<"issue_comment" | "pull_request_review_com
     return undefined;
   return {
     number,
-    arrival: { type: "comment", comment: { id, inline }, author: user.login, body: body.slice(0, MAX_BODY_CHARS) },
+    arrival: { type: "comment", comment: { id, inline }, author: user.login, body: commandText(body) },
   };
 }
 

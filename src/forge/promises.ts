@@ -4,18 +4,19 @@ import type { Forge, PullRequest } from "./forge.js";
 
 const MAX_ISSUES = 10;
 const CLOSES =
-  /\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?[ \t]+(?:([\w.-]+\/[\w.-]+)?#|GH-|https?:\/\/[^\s/]+\/([\w.-]+\/[\w.-]+)\/issues\/)(\d{1,9})\b/gi;
-/** The host does not act on a keyword in these. */
-const INERT = /<!--.*?-->|```.*?```|`[^`\n]*`/gs;
+  /\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?[ \t]+(?:([\w.-]+\/[\w.-]+)?#|GH-|https?:\/\/(\S{1,300}?)\/issues\/)(\d{1,9})\b/gi;
+/** The host does not act on a keyword in these. One that is left open runs to the end. */
+const INERT = /<!--.*?(?:-->|$)|(```|~~~).*?(?:\1|$)|`[^`\n]*`/gs;
 
 /** The issues that the description or a commit message says that the pull request closes. */
 export async function readPromises(forge: Forge, pull: PullRequest): Promise<Promises> {
-  const texts = [pull.description.replace(INERT, ""), ...(await forge.commitMessages())];
+  const texts = [pull.description.replace(INERT, "\n"), ...(await forge.commitMessages())];
+  const here = [pull.repo, pull.webUrl.replace(/^https?:\/\//, "")].map((name) => name.toLowerCase());
   const references = unique(
     texts.flatMap((text) =>
       [...text.matchAll(CLOSES)].map(([, short, linked, number]) => {
         const repo = short ?? linked ?? pull.repo;
-        return `${repo.toLowerCase() === pull.repo.toLowerCase() ? "" : repo}#${Number(number)}`;
+        return `${here.includes(repo.toLowerCase()) ? "" : repo}#${Number(number)}`;
       }),
     ),
   );

@@ -1,4 +1,3 @@
-import { groupBy } from "../collections.js";
 import type { Explanation } from "../review/ask.js";
 import type { CrossChecked } from "../review/cross-check.js";
 import { FAILURES } from "../review/failures.js";
@@ -9,6 +8,16 @@ import { blocks, type Detail, fold, line, prose, some, table, title, type View, 
 import { crossCheckHeadline, crossCheckLabel } from "./wording.js";
 
 /** Answers to commands that put a question to the models. */
+
+/** What still needs a person comes first, so that a shortened report keeps it. */
+const URGENCY: readonly CrossChecked["outcome"][] = [
+  "confirmed",
+  "unresolved",
+  "unaudited",
+  "refuted",
+  "immaterial",
+  "fixed",
+];
 
 export function answerComment(answer: Explanation, model: string, head: string, view: View, detail: Detail): string {
   const caveat =
@@ -23,9 +32,7 @@ export function answerComment(answer: Explanation, model: string, head: string, 
 }
 
 export function crossCheckComment(claims: readonly CrossChecked[], head: string, view: View, detail: Detail): string {
-  const sorted = [...groupBy(claims, ({ outcome }) => outcome)]
-    .sort(([a], [b]) => a.localeCompare(b, "en"))
-    .flatMap(([, alike]) => alike);
+  const sorted = claims.toSorted((a, b) => URGENCY.indexOf(a.outcome) - URGENCY.indexOf(b.outcome));
   const from = ({ source, url }: CrossChecked): string => (url ? `[${codeSpan(source)}](${url})` : codeSpan(source));
   const rows = sorted
     .slice(0, detail.rows)

@@ -13,13 +13,18 @@ export interface Explanation {
   missed: number;
 }
 
+/** A comment without its HTML comments, in which bots keep markers and whole blobs of state. */
+export function visibleText(markdown: string): string {
+  return markdown.replace(/^<!--.*?(?:-->|$(?!.))/gms, "").trim();
+}
+
 /** Answers a question about the change. `thread` is what was said before it. */
 export function explain(context: Context, question: string, thread: string): Promise<Consulted<Explanation>> {
   return consult<Explanation>(context, {
     task: "ask",
     system: systemPrompt("ask"),
     instruction: prompt("ask", {
-      thread: thread ? fenced(clipped(thread, MAX_CHARS)) : message("no_thread"),
+      thread: thread ? fenced(bothEnds(thread)) : message("no_thread"),
       question: fenced(clipped(question, MAX_CHARS)),
     }),
     async read(reply) {
@@ -32,4 +37,12 @@ export function explain(context: Context, question: string, thread: string): Pro
       return { answer: { body: reading.answer.answer, evidence, missed: offered.length - evidence.length } };
     },
   });
+}
+
+/** A long thread is known by what started it and by what was said last. */
+function bothEnds(thread: string): string {
+  const half = MAX_CHARS / 2;
+  return thread.length <= MAX_CHARS
+    ? thread
+    : `${clipped(thread.slice(0, -half), half)}\n\n${thread.slice(-half).replace(/^[\udc00-\udfff]/, "")}`;
 }

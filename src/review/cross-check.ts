@@ -1,13 +1,15 @@
 import { extractAnswer, readAnswer } from "./answers.js";
+import { visibleText } from "./ask.js";
 import { hear, toAudit } from "./audit.js";
 import { type Cited, locate } from "./citations.js";
 import { type Context, consult } from "./context.js";
 import type { FailureKind } from "./failures.js";
 import { resolvePath } from "./paths.js";
-import { clipped, fenced, message, systemPrompt } from "./prompts.js";
+import { fenced, message, systemPrompt } from "./prompts.js";
 import type { Audit, Citation, Severity } from "./report.js";
 
-const MAX_COMMENT_CHARS = 12_000;
+/** Up to 12,000 characters, ending with a line where there is one. */
+const PIECE = /.{1,12000}(?:\n|$)|.{1,12000}/gsu;
 const BATCH_CHARS = 24_000;
 
 /** Something that another reviewer has said. */
@@ -39,7 +41,7 @@ export async function extractClaims(context: Context, comments: readonly Outside
   const batches: OutsideComment[][] = [];
   let used = Number.POSITIVE_INFINITY;
   const isHidden = ({ place }: OutsideComment): boolean => place !== undefined && context.snapshot.hides(place.path);
-  for (const comment of comments.filter((each) => !isHidden(each))) {
+  for (const comment of comments.filter((each) => !isHidden(each)).flatMap(inPieces)) {
     if (used > BATCH_CHARS) {
       batches.push([]);
       used = 0;
@@ -51,19 +53,27 @@ export async function extractClaims(context: Context, comments: readonly Outside
   return [...extracted.flat(), ...comments.filter(isHidden).map(asOneClaim)];
 }
 
+/** A bot's review can be longer than a model should read at once, and a claim at its end counts too. */
+function inPieces(comment: OutsideComment): OutsideComment[] {
+  return (visibleText(comment.body).match(PIECE) ?? []).map((body) => ({ ...comment, body }));
+}
+
 function asOneClaim(comment: OutsideComment): OutsideClaim {
-  return { ...comment, title: comment.body.trim().split("\n")[0] ?? "" };
+  return { ...comment, title: visibleText(comment.body).split("\n")[0] ?? "" };
 }
 
 async function extractBatch(context: Context, comments: readonly OutsideComment[]): Promise<OutsideClaim[]> {
-  const shown = comments.map(
-    ({ body }, index) => `## Comment ${index + 1}\n\n${fenced(clipped(body, MAX_COMMENT_CHARS))}`,
+  const shown = comments.map(({ body }, index) => `## Comment ${index + 1}\n\n${fenced(body)}`);
+  // A claim that belongs to no comment would be lost, and the report would say that there was none.
+  const schema = extractAnswer.refine(
+    ({ claims }) => claims.every(({ comment }) => comments[comment - 1]),
+    `Each \`comment\` must be a number from 1 to ${comments.length}.`,
   );
   const { answer } = await consult(context, {
     task: "extract",
     system: systemPrompt("extract"),
     instruction: [...shown, message("extract")].join("\n\n"),
-    read: async (reply) => readAnswer(reply, "claims", extractAnswer),
+    read: async (reply) => readAnswer(reply, "claims", schema),
   });
   if (!answer) return comments.map(asOneClaim);
   return answer.claims.flatMap(({ comment: number, title, body, path, line = 1 }) => {
@@ -80,15 +90,15 @@ export function crossCheck(context: Context, claims: readonly OutsideClaim[]): P
 }
 
 async function checkClaim(context: Context, { place, models = [], ...claim }: OutsideClaim): Promise<CrossChecked> {
-  const { snapshot } = context;
-  if (place && snapshot.hides(place.path)) return { ...claim, outcome: "unaudited", auditError: "hidden" };
+  if (place && (await mayBeHidden(context, place.path)))
+    return { ...claim, outcome: "unaudited", auditError: "hidden" };
   const citation = place && (await findPlace(context, place));
   const asWritten = place && { side: "head" as const, ...place, endLine: place.line };
   const hearing = await hear(context, { ...claim, citation: citation ?? asWritten, origin: "outside" }, models);
   if (!hearing.answer) return { ...claim, citation, outcome: "unaudited", auditError: hearing.error };
 
   const audit = toAudit(hearing.answer, hearing.judge);
-  const fixed = audit.ruling === "refuted" && (hearing.answer.alreadyFixed ?? Boolean(place?.quote && !citation));
+  const fixed = audit.ruling === "refuted" && (hearing.answer.alreadyFixed ?? (hasCode(place) && !citation));
   return {
     ...claim,
     citation,
@@ -97,9 +107,23 @@ async function checkClaim(context: Context, { place, models = [], ...claim }: Ou
   };
 }
 
+/** A path from another machine can end in a hidden file's, which the repository's listing leaves out. */
+async function mayBeHidden({ snapshot }: Context, written: string): Promise<boolean> {
+  if (snapshot.hides(written)) return true;
+  const path = await resolvePath(snapshot, written);
+  if (path !== undefined) return snapshot.hides(path);
+  const parts = written.split(/[/\\]/);
+  return parts.some((_, index) => snapshot.hides(parts.slice(index).join("/")));
+}
+
+/** A lone brace cannot be looked up, so missing it does not show that the code has changed. */
+function hasCode(place: Cited | undefined): boolean {
+  return /[\p{L}\p{N}]/u.test(place?.quote ?? "");
+}
+
 async function findPlace({ snapshot }: Context, place: Cited): Promise<Citation | undefined> {
   const side = place.side ?? "head";
-  if (place.quote) {
+  if (hasCode(place)) {
     const found = (await locate(snapshot, place, "evidence"))?.citation;
     return found?.side === side ? found : undefined;
   }

@@ -1,15 +1,16 @@
-import { groupBy } from "../collections.js";
 import { hashOf } from "../hash.js";
-import { intentAnswer, readAnswer } from "./answers.js";
+import { intentAnswer, readAnswer, uncited } from "./answers.js";
+import { visibleText } from "./ask.js";
 import { type Context, consult } from "./context.js";
 import type { Judged } from "./identity.js";
 import { clipped, fenced, message, prompt, systemPrompt } from "./prompts.js";
+import { squeeze } from "./quotes.js";
 import type { Criterion, Finding, Intent } from "./report.js";
 import { checkEvidence } from "./ruling.js";
 
 const MAX_ISSUE_CHARS = 8000;
 /** Free prose is left to the correctness lens, which compares it with the code anyway. */
-const LISTS_CRITERIA = /^\s*([-*+]|\d+[.)])\s+\S|acceptance criteria/im;
+const LISTS_CRITERIA = /^[ \t]*([-*+]|\d+[.)])[ \t]+\S|acceptance criteria/im;
 
 /** Compares the change with what it promises. `earlier` is reused unless the promises or the diff have changed. */
 export async function checkIntent(
@@ -21,17 +22,23 @@ export async function checkIntent(
   if (!plan.promises) return undefined;
   const { issues, unread } = plan.promises;
   const key = hashOf([plan.description, issues]);
-  if (issues.length === 0 && !LISTS_CRITERIA.test(plan.description.replace(/<!--.*?-->/gs, ""))) {
+  if (issues.length === 0 && !LISTS_CRITERIA.test(visibleText(plan.description))) {
     return unread.length > 0 ? { key, model: "", criteria: [], unread } : undefined;
   }
-  if (earlier?.key === key && !earlier.errorKind && sameDiff) return { ...earlier, unread };
+  // A failure may have been paid for too, so it takes a command to try the same question again.
+  if (earlier?.key === key && sameDiff && !(earlier.errorKind && plan.request.afresh)) return { ...earlier, unread };
 
   const shown = issues.map(({ number, text }) => `## Issue ${number}\n\n${fenced(clipped(text, MAX_ISSUE_CHARS))}`);
   const isClosed = (issue: number | undefined): boolean => issues.some(({ number }) => number === issue);
+  const before = earlier?.criteria.filter(({ issue }) => isClosed(issue)) ?? [];
+  const listed = before.map(({ issue, text }) => `- Issue ${issue}: ${text}`).join("\n");
   const consulted = await consult<Criterion[]>(context, {
     task: "intent",
     system: systemPrompt("intent"),
-    instruction: prompt("intent", { issues: shown.join("\n\n") || message("no_issues") }),
+    instruction: prompt("intent", {
+      issues: shown.join("\n\n") || message("no_issues"),
+      earlier: listed ? `${prompt("intent-earlier", { criteria: fenced(listed) })}\n\n` : "",
+    }),
     async read(reply) {
       const reading = readAnswer(reply, "criteria", intentAnswer);
       if (reading.objection) return { objection: reading.objection };
@@ -44,13 +51,31 @@ export async function checkIntent(
           status: evidence.length > 0 ? status : "unclear",
         };
       });
-      return { answer: await Promise.all(checked) };
+      const answer = await Promise.all(checked);
+      const offered = reading.answer.criteria.flatMap(({ evidence }) => evidence);
+      const invented = offered.length > 0 && answer.every(({ evidence }) => evidence.length === 0);
+      return invented ? uncited(answer, offered) : { answer };
     },
   });
-  const { model } = consulted;
-  return consulted.answer
-    ? { key, model, criteria: consulted.answer, unread }
-    : { key, model, criteria: [], unread, errorKind: consulted.error };
+  const criteria = await keepUnmet(context, before, consulted.answer ?? []);
+  return { key, model: consulted.model, criteria, unread, errorKind: consulted.answer ? undefined : consulted.error };
+}
+
+/** What was unmet stays so until a check shows it met. Doubt, silence and failure show nothing. */
+async function keepUnmet({ snapshot }: Context, before: Criterion[], now: Criterion[]): Promise<Criterion[]> {
+  const twin = (criterion: Criterion, among: Criterion[]): Criterion | undefined =>
+    among.find(({ issue, text }) => issue === criterion.issue && squeeze(text) === squeeze(criterion.text));
+  const isUndecided = (criterion: Criterion): boolean => {
+    const again = twin(criterion, now);
+    if (again) return again.status === "unclear";
+    // It has been reworded or dropped, so any new doubt about its issue may be about it.
+    const siblings = now.filter(({ issue }) => issue === criterion.issue);
+    const doubted = siblings.some((each) => each.status === "unclear" && !twin(each, before));
+    return siblings.length === 0 || (doubted && siblings.every(({ status }) => status !== "unmet"));
+  };
+  const kept = before.filter((criterion) => criterion.status === "unmet" && isUndecided(criterion));
+  const moved = kept.map(async (each) => ({ ...each, evidence: await checkEvidence(snapshot, each.evidence) }));
+  return [...now.filter((criterion) => !twin(criterion, kept)), ...(await Promise.all(moved))];
 }
 
 /** One P2 for each issue that merging would close although a criterion of it is unmet. */
@@ -59,36 +84,37 @@ export function intentFindings(
   intent: Intent | undefined,
   earlier: readonly Finding[],
 ): Judged[] {
-  const known = earlier.filter(({ issue }) => plan.promises?.issues.some(({ number }) => number === issue));
-  // A check that failed has not shown that anything is met.
-  if (intent?.errorKind) return known;
-  const unmet = intent?.criteria.filter(({ status, issue }) => status === "unmet" && issue !== undefined) ?? [];
-  return [...groupBy(unmet, ({ issue }) => issue)].flatMap(([issue, criteria]): Judged[] => {
-    const evidence = criteria.flatMap((criterion) => criterion.evidence);
-    const before = known.find((finding) => finding.issue === issue);
-    if (!intent || !evidence[0]) return [];
-    const missing = criteria.map(({ text }) => `- ${text}`).join("\n");
-    const reasoning = criteria.map((criterion) => criterion.reasoning).join(" ");
-    return [
-      {
-        ...evidence[0],
-        id: hashOf(["issue", issue], 10),
-        number: before?.number,
-        issue,
-        severity: "P2",
-        title: `Closes #${issue}, but does not meet all of its criteria`,
-        body: `Merging would close the issue with this still missing:\n\n${missing}\n\nMeet it, or write \`Refs #${issue}\` in place of the closing keyword, in the description and in commit messages.`,
-        models: [],
-        sweep: false,
-        lenses: ["intent"],
-        raisedBy: [],
-        status: "confirmed",
-        state: before?.state ?? "open",
-        decision: before?.decision,
-        preExisting: false,
-        firstSeen: before?.firstSeen ?? snapshot.head,
-        audit: { model: intent.model, ruling: "confirmed", independent: false, reasoning, evidence },
-      },
-    ];
+  if (!intent) return [];
+  return (plan.promises?.issues ?? []).flatMap(({ number: issue }): Judged | [] => {
+    const before = earlier.find((finding) => finding.issue === issue);
+    const unmet = intent.criteria.filter((criterion) => criterion.issue === issue && criterion.status === "unmet");
+    const evidence = unmet.flatMap((criterion) => criterion.evidence);
+    if (!evidence[0]) {
+      if (!before || before.state === "fixed") return before ?? [];
+      const past = { ...before, commit: before.commit ?? before.firstSeen, audit: undefined };
+      return unmet.length > 0 || intent.errorKind ? past : { ...past, state: "fixed", fixedIn: snapshot.head };
+    }
+    const known = before?.state === "fixed" ? undefined : before;
+    const missing = unmet.map(({ text }) => `- ${text}`).join("\n");
+    const reasoning = unmet.map((criterion) => criterion.reasoning).join(" ");
+    return {
+      ...evidence[0],
+      id: hashOf(["issue", issue], 10),
+      number: before?.number,
+      issue,
+      severity: "P2",
+      title: `Closes #${issue}, but does not meet all of its criteria`,
+      body: `Merging would close the issue with this still missing:\n\n${missing}\n\nMeet it, or write \`Refs #${issue}\` in place of the closing keyword, in the description and in commit messages.`,
+      models: [],
+      sweep: false,
+      lenses: ["intent"],
+      raisedBy: [],
+      status: "confirmed",
+      state: known?.state ?? "open",
+      decision: known?.decision,
+      preExisting: false,
+      firstSeen: known?.firstSeen ?? snapshot.head,
+      audit: { model: intent.model, ruling: "confirmed", independent: false, reasoning, evidence },
+    };
   });
 }

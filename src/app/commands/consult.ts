@@ -1,54 +1,61 @@
 import type { Comment, InlineComment } from "../../forge/forge.js";
+import { SUMMARY } from "../../forge/markers.js";
 import { viewOf } from "../../forge/publish.js";
 import { answerComment, crossCheckComment } from "../../render/replies.js";
-import { explain } from "../../review/ask.js";
+import type { Snapshot } from "../../repo/snapshot.js";
+import { explain, visibleText } from "../../review/ask.js";
 import { crossCheck, extractClaims } from "../../review/cross-check.js";
 import { FAILURES } from "../../review/failures.js";
-import { republish } from "../review-job.js";
 import { mayHoldCommand } from "./grammar.js";
 import type { Order, Outcome } from "./order.js";
 
 /** The commands that put a question to the models. */
 
-/** Books what the answer cost. The summary carries the state, and shows the total. */
-async function book({ session, repeated, done }: Order): Promise<void> {
-  if (repeated) return;
+/**
+ * Posts the answer, and only then books its cost: a retry replays the stored conversations and counts them again.
+ * The summary carries the state, and shows the total.
+ */
+async function deliver({ session, done, answer }: Order, outcome: Outcome): Promise<undefined> {
+  await answer(outcome);
   await session.update(done);
-  await republish(session).catch(session.services.onError);
+  if (session.comments.find(SUMMARY)) await session.publish().catch(session.services.onError);
 }
 
 export async function ask(order: Order, question: string): Promise<Outcome> {
-  const { session, thread } = order;
+  const { session, thread, repeated } = order;
+  if (repeated) return undefined;
   const prepared = await session.prepare();
   const place = thread[0]?.place;
   if (place && prepared.snapshot.hides(place.path)) return `This cannot be answered here. ${FAILURES.hidden.advice}`;
-  const said = thread.map(({ author, body }) => `${author}:\n${body.replace(/<!--.*?-->/gs, "").trim()}`);
+  const said = thread.slice(0, -1).map(({ author, body }) => `${author}:\n${visibleText(body)}`);
   const context = place
     ? [`On ${place.path}, line ${place.line}: ${place.quote}`, ...said].join("\n\n")
-    : listFindings(order);
+    : listFindings(order, prepared.snapshot);
 
   const result = await session.work(prepared, (engine) => explain(engine, question, context));
-  await book(order);
-  if (!result.answer) return `No model could answer that. ${FAILURES[result.error].advice}`;
+  if (!result.answer) return deliver(order, `No model could answer that. ${FAILURES[result.error].advice}`);
   const view = viewOf(session, prepared.snapshot);
-  return (detail) => answerComment(result.answer, result.model, session.pull.head, view, detail);
+  return deliver(order, (detail) => answerComment(result.answer, result.model, session.pull.head, view, detail));
 }
 
 /** People ask about "finding 2". */
-function listFindings({ session }: Order): string {
-  const open =
-    session.state.report?.findings.filter(({ number, state }) => number !== undefined && state === "open") ?? [];
-  return open
-    .map(({ number, path, line, title, body }) => `Finding ${number}, on ${path}, line ${line}: ${title}\n${body}`)
+function listFindings({ session }: Order, snapshot: Snapshot): string {
+  return (session.state.report?.findings ?? [])
+    .filter(({ number, path }) => number !== undefined && !snapshot.hides(path))
+    .map(
+      ({ number, state, path, line, title, body }) =>
+        `Finding ${number} (${state}), on ${path}, line ${line}: ${title}\n${body}`,
+    )
     .join("\n\n");
 }
 
 export async function audit(order: Order, commentId: number | undefined): Promise<Outcome> {
-  const { session } = order;
+  const { session, repeated } = order;
+  if (repeated) return undefined;
   const { forge, pull } = session;
   const [inline, reviews, general] = await Promise.all([forge.inlineComments(), forge.reviews(), forge.comments()]);
   const all: (Comment & Partial<InlineComment>)[] = [...inline, ...reviews, ...general];
-  const isOthers = ({ own, body }: Comment): boolean => !own && body.trim() !== "" && !mayHoldCommand(body);
+  const isOthers = ({ own, body }: Comment): boolean => !own && visibleText(body) !== "" && !isCommand(body);
   // The author's remarks and the replies in a thread are discussion, not review.
   const isReview = ({ id, thread = id, author }: (typeof all)[number]): boolean =>
     thread === id && author !== pull.author;
@@ -66,7 +73,11 @@ export async function audit(order: Order, commentId: number | undefined): Promis
   const claims = await session.work(prepared, async (context) =>
     crossCheck(context, await extractClaims(context, comments)),
   );
-  await book(order);
   const view = viewOf(session, prepared.snapshot);
-  return (detail) => crossCheckComment(claims, pull.head, view, detail);
+  return deliver(order, (detail) => crossCheckComment(claims, pull.head, view, detail));
+}
+
+/** A review that only ends with a command is still a review. */
+function isCommand(body: string): boolean {
+  return mayHoldCommand(body.trim().split("\n", 1)[0] ?? "");
 }

@@ -1,30 +1,37 @@
 import { threadsOf } from "../../forge/inline.js";
 import { overrideLine } from "../../render/footer.js";
-import { title } from "../../render/markdown.js";
+import { shorten, title } from "../../render/markdown.js";
 import { redactData } from "../../render/redact-data.js";
-import { VERDICT_WORDS } from "../../render/wording.js";
+import { headline } from "../../render/wording.js";
 import { conclude } from "../../review/conclude.js";
 import type { Finding } from "../../review/report.js";
+import { isUpheld } from "../../review/verdict.js";
 import type { Command } from "./grammar.js";
 import { apply, type Order, type Outcome } from "./order.js";
 
 const MAX_REASON_CHARS = 300;
 
+type Decision = Extract<Command, { name: "dismiss" | "defer" }>;
+
 async function tidy({ session }: Order, reason: string): Promise<string> {
   const { text } = await redactData({ text: reason }, session.services.reviewer.settings.secrets);
-  return text.slice(0, MAX_REASON_CHARS);
+  return shorten(text, MAX_REASON_CHARS);
 }
 
 /** `dismiss` and `defer`. */
-export async function decide(order: Order, command: Extract<Command, { name: "dismiss" | "defer" }>): Promise<Outcome> {
+export async function decide(order: Order, command: Decision): Promise<Outcome> {
   const { report } = order.session.state;
   if (!report) return `There is no review yet, so there is nothing to ${command.name}.`;
   const threads = threadsOf(report.findings, order.thread);
   const here = report.findings.find(({ id }) => threads.has(id));
   const named = report.findings.find(({ id, number }) => command.finding === id || command.finding === `${number}`);
-  const finding = here ?? named;
+  // In a thread, a reason can itself start with a number.
+  if (here && named && here !== named && command.reason)
+    return `This thread is about finding ${label(here)}, but the command names finding ${label(named)}, so nothing was done. Leave the number out, or give the command in the conversation.`;
+  const finding = named ?? (isBareNumber(command) ? undefined : here);
   if (!finding) return `Which finding? ${choices(report.findings, command.name)}`;
-  if (finding.state === "fixed") return `Finding ${finding.number} is already fixed.`;
+  if (finding.state === "fixed") return `Finding ${label(finding)} is already fixed.`;
+  if (!isUpheld(finding)) return `Finding ${label(finding)} does not stand, so there is nothing to ${command.name}.`;
 
   const state = command.name === "dismiss" ? "dismissed" : "deferred";
   const decision = { by: order.author, reason: await tidy(order, finding === named ? command.reason : command.text) };
@@ -35,7 +42,15 @@ export async function decide(order: Order, command: Extract<Command, { name: "di
   await apply(order, { report: restated });
   const effect =
     state === "dismissed" ? "It stays gone until that code changes." : "It is listed as a known limitation.";
-  return `Finding ${finding.number ?? finding.id} is ${state}: ${title(finding.title)}\n\n${effect} The verdict is now: ${VERDICT_WORDS[restated.verdict]}.`;
+  return `Finding ${label(finding)} is ${state}: ${title(finding.title)}\n\n${effect} The verdict is now: ${headline(restated)}.`;
+}
+
+function label({ number, id }: Finding): string {
+  return `${number ?? id}`;
+}
+
+function isBareNumber({ finding, reason }: Decision): boolean {
+  return finding !== undefined && reason === "";
 }
 
 function choices(findings: readonly Finding[], name: string): string {
@@ -50,5 +65,9 @@ export async function override(order: Order, reason: string): Promise<Outcome> {
     return "A push came in after that command, so nothing was overridden. Give it again if it holds for the new commit.";
   const record = { head, by: author, reason: await tidy(order, reason) };
   await apply(order, { override: record });
-  return `${overrideLine(record)}\n\nThe next push is gated again.`;
+  const next =
+    session.policy.gate === "advisory"
+      ? "The gate is advisory, so it blocked nothing."
+      : "The next push is gated again.";
+  return `${overrideLine(record)}\n\n${next}`;
 }

@@ -1,4 +1,6 @@
 import { unless } from "../../forge/forge.js";
+import { threadsOf } from "../../forge/inline.js";
+import { AUDIT, SUMMARY } from "../../forge/markers.js";
 import { codeBlock } from "../../render/literal.js";
 import { blocks, bullets, title } from "../../render/markdown.js";
 import { git } from "../../repo/git.js";
@@ -12,24 +14,35 @@ import type { Order, Outcome } from "./order.js";
 /** What a workflow does is for a person to change. */
 const WORKFLOW = /^\.(github|gitea|forgejo)\/(workflows|actions)\//i;
 
-export async function fix({ session, head }: Order): Promise<Outcome> {
+export async function fix({ session, head, key }: Order): Promise<Outcome> {
   const { forge, pull, state } = session;
   const checkout = await session.loadPolicy();
   if (!session.policy.fix)
     return "`fix` is off. It needs `fix: true` in the policy, and write access to contents for Crosscheck.";
   if (pull.fromFork) return "Crosscheck never commits to a fork. Its author can apply the suggestions from the review.";
-  if (!pull.open || head !== pull.head || state.report?.head !== pull.head) {
-    return "The newest commit is not the one that was reviewed, or the pull request is closed, so nothing was committed.";
-  }
-  const findings = await alreadyShown(session, withSuggestions(state.report.findings));
+  if (pull.headBranch === pull.defaultBranch) return "Crosscheck never commits to the default branch.";
+  const trailer = `Crosscheck-Command: ${key}`;
+  // An earlier try may have made the commit, and then failed to say so.
+  const earlier = (await forge.commitMessages()).find((message) => message.split("\n").includes(trailer));
+  if (earlier)
+    return `Committed the suggestions for findings: ${/^Findings: ([\d, ]+)$/m.exec(earlier)?.[1] ?? "none"}.`;
+  if (!pull.open) return "This pull request is closed, so nothing was committed.";
+  if (head !== pull.head || state.report?.head !== pull.head)
+    return "The newest commit is not the one that was reviewed, so nothing was committed.";
+  const findings = withSuggestions(state.report.findings);
   if (findings.length === 0) return "No open finding has a confirmed suggestion, so nothing was committed.";
 
-  const source = await checkout.source();
-  const { files, applied, skipped } = await applySuggestions(findings, (path) => readEditable(source, path));
-  const leftOut = bullets(skipped.map(({ finding, reason }) => `Skipped finding ${finding.number}: ${reason}.`));
+  const [shown, source] = await Promise.all([alreadyShown(session, findings), checkout.source()]);
+  const { files, applied, skipped } = await applySuggestions(shown, (path) => readEditable(source, path));
+  const unseen = findings
+    .filter((finding) => !shown.includes(finding))
+    .map((finding) => ({ finding, reason: "its suggestion is not shown on this pull request" }));
+  const leftOut = bullets(
+    [...skipped, ...unseen].map(({ finding, reason }) => `Skipped finding ${finding.number}: ${reason}.`),
+  );
   if (applied.length === 0) return blocks("Nothing was committed.", leftOut);
   // No model's words go into the message, where a closing keyword or a mention would act.
-  const message = `Apply ${plural(applied.length, "suggestion")} from Crosscheck\n\nFindings: ${applied.map(({ number }) => number).join(", ")}`;
+  const message = `Apply ${plural(applied.length, "suggestion")} from Crosscheck\n\nFindings: ${applied.map(({ number }) => number).join(", ")}\n${trailer}`;
   const commit = await unless([403, 404, 409, 422], forge.commit(pull, message, files));
   if (!commit)
     return "The commit was refused. Crosscheck needs write access to contents, and the branch must be neither protected nor newer than the review.";
@@ -40,12 +53,14 @@ export async function fix({ session, head }: Order): Promise<Outcome> {
   );
 }
 
-/** A maintainer can only have meant what they could see. */
-async function alreadyShown({ forge }: PullSession, findings: readonly Finding[]): Promise<Finding[]> {
-  const comments = (await Promise.all([forge.inlineComments(), forge.comments()])).flat().filter(({ own }) => own);
-  const isShown = (text: string): boolean =>
-    comments.some(({ body }) => body.includes(codeBlock(text)) || body.includes(codeBlock(text, "suggestion")));
-  return findings.filter(({ suggestion = "" }) => codeBlock(suggestion).includes(suggestion) && isShown(suggestion));
+/** A maintainer can only have meant what they could see, in the finding's own comment or in the summary. */
+async function alreadyShown({ forge, comments, state }: PullSession, findings: readonly Finding[]): Promise<Finding[]> {
+  const threads = threadsOf(state.report?.findings ?? [], await forge.inlineComments());
+  return findings.filter(({ id, suggestion = "" }) => {
+    const forms = [codeBlock(suggestion), codeBlock(suggestion, "suggestion")];
+    const places = [threads.get(id), comments.find(SUMMARY), comments.find(AUDIT)];
+    return forms.some((form) => form.includes(suggestion) && places.some((place) => place?.body.includes(form)));
+  });
 }
 
 async function readEditable({ store, head }: Source, path: string): Promise<Editable> {

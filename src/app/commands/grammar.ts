@@ -2,9 +2,12 @@ import type { Nodes } from "mdast";
 import { fromMarkdown } from "mdast-util-from-markdown";
 import { lensName } from "../../config/lenses.js";
 
+/** Some Markdown takes quadratic time to parse. */
 const MAX_CHARS = 10_000;
 const MAX_COMMANDS = 10;
-const COMMAND = /^\s*\/crosscheck(?=\s|$)\s*(\S*)\s*(.*)$/is;
+const START = /^[ \t\u00a0]*(?=\/crosscheck[:,]?(\s|$))/gim;
+const COMMAND = /^\/crosscheck[:,]?\s*(\S*)\s*(.*)$/is;
+const QUOTING_TAG = /<(\/?)(?:blockquote|code|pre)\b/gi;
 const FINDING = /^#?(\d{1,6}|[0-9a-f]{10})(?=$|[\s:,.])[\s:,.]*/i;
 const COMMENT_LINK = /^<?https?:\/\/\S+#(?:issuecomment-|discussion_r|r|pullrequestreview-)(\d+)>?$/;
 
@@ -21,25 +24,41 @@ export type Command =
 
 /** Cheap enough to run on any stranger's comment. Our own comments start with a marker. */
 export function mayHoldCommand(body: string): boolean {
-  return /^[^\S\n]*\/crosscheck/im.test(body) && !body.startsWith("<!-- crosscheck:");
+  return body.search(START) >= 0 && !body.startsWith("<!-- crosscheck:");
 }
 
-/** The commands that start a line of plain text: not in a quote, a list, code or HTML. */
+/** The part of a comment that is read for commands. A cut must not turn `dismiss 12` into `dismiss 1`. */
+export function commandText(body: string): string {
+  if (body.length <= MAX_CHARS) return body;
+  const kept = body.slice(0, MAX_CHARS);
+  const lastLine = kept.lastIndexOf("\n") + 1;
+  return /^\s*\S+\s+ask\s/i.test(kept.slice(lastLine)) ? kept : kept.slice(0, lastLine);
+}
+
+/** The commands that start a line of plain text: not in a quote, code or HTML. */
 export function parseCommands(body: string): Command[] {
-  const source = body.slice(0, MAX_CHARS).replace(/\r\n?/g, "\n");
-  const starts = commandStarts(source).slice(0, MAX_COMMANDS);
-  return starts.map((start, index) => parseCommand(source.slice(start, starts[index + 1])));
+  const source = commandText(body).replace(/\r\n?/g, "\n");
+  const spans = plainSpans(source);
+  const starts = [...source.matchAll(START)]
+    .map((match) => match.index + match[0].length)
+    .filter((at) => spans.some(([start, end]) => start <= at && at < end));
+  return starts.slice(0, MAX_COMMANDS).map((start, index) => parseCommand(source.slice(start, starts[index + 1])));
 }
 
-function commandStarts(source: string): number[] {
-  const spans = (node: Nodes): [number, number][] => [
-    [node.position?.start.offset ?? 0, node.position?.end.offset ?? 0],
-  ];
-  const paragraphs = fromMarkdown(source).children.filter((node) => node.type === "paragraph");
-  const texts = paragraphs.flatMap(({ children }) => children.filter(({ type }) => type === "text").flatMap(spans));
-  return [...source.matchAll(/^[^\S\n]*(?=\/crosscheck(\s|$))/gim)]
-    .map((match) => match.index + match[0].length)
-    .filter((at) => texts.some(([start, end]) => start <= at && at < end));
+/** Where the writer speaks in their own voice. */
+function plainSpans(source: string): [number, number][] {
+  const spans: [number, number][] = [];
+  let openTags = 0;
+  // Not recursive, since lists can nest deeper than the stack.
+  const pending: Nodes[] = [fromMarkdown(source)];
+  for (let node = pending.pop(); node; node = pending.pop()) {
+    if (node.type === "html" && !node.value.startsWith("<!--")) {
+      for (const [, closing] of node.value.matchAll(QUOTING_TAG)) openTags = Math.max(0, openTags + (closing ? -1 : 1));
+    } else if (node.type === "text" && openTags === 0) {
+      spans.push([node.position?.start.offset ?? 0, node.position?.end.offset ?? 0]);
+    } else if (node.type !== "blockquote" && "children" in node) pending.push(...node.children.toReversed());
+  }
+  return spans;
 }
 
 /** `text` runs to the next command, since a question may go on for several lines. */

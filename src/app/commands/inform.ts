@@ -22,14 +22,20 @@ const COMMANDS: readonly (readonly [string, string])[] = [
 
 export function help(mistyped: string | undefined): Outcome {
   return blocks(
-    mistyped &&
-      `${codeSpan(shorten(mistyped.split(/\s+/).slice(0, 2).join(" "), 60))} is not a command as written, so nothing was done.`,
+    mistyped && `${codeSpan(opening(mistyped))} was not understood, so nothing was done.`,
     table(
       ["Command", "What it does"],
       COMMANDS.map(([usage, effect]) => [`\`/crosscheck ${usage}\``, effect]),
     ),
     "Commands start a line, and need write access. Once a fork's pull request is admitted, its author may `review` and `ask`.",
   );
+}
+
+/** The rest of the line may be an address or a key, which is not ours to repeat. */
+function opening(line: string): string {
+  const [, word = "", ...rest] = line.split(/\s+/);
+  const plain = /^[\w-]{1,30}$/.test(word);
+  return ["/crosscheck", plain && word, (!plain || rest.length > 0) && "…"].filter(Boolean).join(" ");
 }
 
 export async function config({ session }: Order): Promise<Outcome> {

@@ -4,7 +4,7 @@ import { putComment } from "../../forge/publish.js";
 import { type Detail, fit } from "../../render/markdown.js";
 import type { PrState } from "../../review/state.js";
 import type { Work } from "../jobs.js";
-import { explain } from "../notices.js";
+import { explain, failureNotice } from "../notices.js";
 import type { PullSession } from "../session.js";
 import { ask, audit } from "./consult.js";
 import { decide, override } from "./decide.js";
@@ -20,14 +20,21 @@ type CommandWork = Extract<Work, { type: "command" }>;
 /** Carries a command out once, however often it is delivered, and answers where it was given. */
 export async function runCommand(session: PullSession, work: CommandWork): Promise<void> {
   const order = await toOrder(session, work);
-  if (order.answered) return;
-  const outcome = await dispatch(order, work);
-  if (outcome !== undefined) await answer(order, work, outcome);
+  // `resume` answers first and reviews afterwards, so its answer does not show that it is finished.
+  if (order.answered && !(work.command.name === "resume" && order.repeated)) return;
+  await order.answer(await dispatch(order, work));
 }
 
 export async function reportCommandFailure(session: PullSession, work: CommandWork, error: unknown): Promise<void> {
+  // Books what an answer cost that could not be posted.
+  await session.update({});
   const order = await toOrder(session, work);
-  if (!order.answered) await answer(order, work, `\`${work.command.name}\` failed. ${explain(error).text}`);
+  const { state, pull } = session;
+  const { name } = work.command;
+  if (name === "resume" && order.answered && (state.running || state.report?.head !== pull.head))
+    return session.announce(failureNotice(error, false));
+  const what = order.repeated ? "was recorded, but the review could not be brought up to date" : "failed";
+  await order.answer(`\`${name}\` ${what}. ${explain(error).text}`);
 }
 
 async function toOrder(
@@ -36,20 +43,20 @@ async function toOrder(
 ): Promise<Order & { answered: boolean }> {
   const label = marker("reply", key);
   const inline = comment?.inline ? await session.forge.inlineComments() : [];
-  const threadId = inline.find(({ id }) => id === comment?.id)?.thread;
+  const given = inline.find(({ id }) => id === comment?.id);
+  const thread = given ? inline.filter((each) => each.thread === given.thread && each.id <= given.id) : [];
+  const answered = Boolean(findMarked(inline, label) ?? session.comments.find(label));
   const { commands } = session.state;
   const done: Partial<PrState> = {
     commands: [...commands.filter((each) => each !== key), key].slice(-REMEMBERED_COMMANDS),
   };
-  return {
-    session,
-    author,
-    head,
-    thread: inline.filter(({ thread }) => thread === threadId),
-    repeated: commands.includes(key),
-    done,
-    answered: Boolean(findMarked(inline, label) ?? session.comments.find(label)),
-  };
+
+  async function answer(outcome: Outcome): Promise<void> {
+    if (answered || outcome === undefined) return;
+    const render = (detail: Detail): string => (typeof outcome === "string" ? outcome : outcome(detail));
+    await (given ? replyOnce(session.forge, given, label, fit(render, 60_000)) : putComment(session, label, render));
+  }
+  return { session, author, head, key, thread, repeated: commands.includes(key), done, answered, answer };
 }
 
 function dispatch(order: Order, { command }: CommandWork): Promise<Outcome> | Outcome {
@@ -76,14 +83,4 @@ function dispatch(order: Order, { command }: CommandWork): Promise<Outcome> | Ou
     case "fix":
       return fix(order);
   }
-}
-
-function answer(
-  { session, thread: [first] }: Order,
-  { key }: CommandWork,
-  outcome: NonNullable<Outcome>,
-): Promise<void> {
-  const render = (detail: Detail): string => (typeof outcome === "string" ? outcome : outcome(detail));
-  const label = marker("reply", key);
-  return first ? replyOnce(session.forge, first, label, fit(render, 60_000)) : putComment(session, label, render);
 }
