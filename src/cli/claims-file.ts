@@ -6,8 +6,12 @@ import { decodeText } from "../repo/text.js";
 import type { OutsideClaim } from "../review/cross-check.js";
 import { SEVERITIES } from "../review/report.js";
 
+/** What some tools write in place of the code. */
+const WITHHELD = /^(requires login|redacted)$/i;
+
 const ourReport = z.object({
   version: z.literal(1),
+  sweep: z.object({ model: z.string(), answeredBy: z.string().optional() }).optional(),
   findings: z.array(
     z.object({
       path: z.string(),
@@ -17,45 +21,50 @@ const ourReport = z.object({
       severity: z.enum(SEVERITIES).optional(),
       title: z.string(),
       body: z.string(),
-      models: z.array(z.string()).optional(),
+      models: z.array(z.string()).default([]),
       status: z.string().optional(),
     }),
   ),
 });
 
-const artifact = z.object({ uri: z.string().optional(), index: z.number().optional() });
-const sarifResult = z.object({
-  ruleId: z.string().optional(),
-  kind: z.string().optional(),
-  message: z.object({
-    text: z.string().optional(),
-    markdown: z.string().optional(),
-    arguments: z.array(z.string()).optional(),
-  }),
-  locations: z
-    .array(
-      z.object({
-        physicalLocation: z
-          .object({
-            artifactLocation: artifact.optional(),
-            region: z
-              .object({
-                startLine: z.number().optional(),
-                snippet: z.object({ text: z.string().optional() }).optional(),
-              })
-              .optional(),
-          })
-          .optional(),
-      }),
-    )
-    .optional(),
+/** Tools write null, or the wrong type, for what they do not know. */
+const maybe = <T>(schema: z.ZodType<T>): z.ZodCatch<z.ZodOptional<z.ZodType<T>>> => schema.optional().catch(undefined);
+const [text, number] = [maybe(z.string()), maybe(z.number())];
+const wording = z.object({ text, markdown: text });
+const artifact = z.object({ uri: text, uriBaseId: text, index: number });
+const region = z.object({ startLine: number, snippet: maybe(wording) });
+const location = z.object({
+  physicalLocation: maybe(z.object({ artifactLocation: maybe(artifact), region: maybe(region) })),
 });
+const sarifResult = z.object({
+  ruleId: text,
+  ruleIndex: number,
+  rule: maybe(z.object({ id: text })),
+  kind: text,
+  baselineState: text,
+  suppressions: maybe(z.array(z.object({ status: text }))),
+  message: wording.extend({ id: text, arguments: maybe(z.array(z.coerce.string())) }),
+  locations: maybe(z.array(location)),
+  properties: maybe(z.object({ models: maybe(z.array(z.string())) })),
+});
+const rule = z.object({
+  id: text,
+  shortDescription: maybe(wording),
+  fullDescription: maybe(wording),
+  messageStrings: maybe(z.record(z.string(), wording)),
+});
+const rules = maybe(z.array(rule));
 const sarifRun = z.object({
-  tool: z.object({ driver: z.object({ name: z.string() }) }),
-  artifacts: z.array(z.object({ location: artifact.optional() })).optional(),
+  tool: z.object({ driver: z.object({ name: z.string(), rules }), extensions: maybe(z.array(z.object({ rules }))) }),
+  invocations: maybe(z.array(z.object({ executionSuccessful: maybe(z.boolean()) }))),
+  originalUriBaseIds: maybe(z.record(z.string(), artifact)),
+  artifacts: maybe(z.array(z.object({ location: maybe(artifact) }))),
   results: z.array(sarifResult).nullish(),
 });
 const sarif = z.object({ runs: z.array(sarifRun) });
+
+type SarifRun = z.output<typeof sarifRun>;
+type SarifResult = z.output<typeof sarifResult>;
 
 /** The claims in a SARIF file or in one of our JSON reports. `files` are the repository's paths. */
 export async function readClaimsFile(file: string, files: () => Promise<readonly string[]>): Promise<OutsideClaim[]> {
@@ -64,20 +73,18 @@ export async function readClaimsFile(file: string, files: () => Promise<readonly
   const parsed = (isSarif ? sarif : ourReport).safeParse(data);
   if (!parsed.success) {
     throw new UsageError(
-      `${file} is neither SARIF nor a Crosscheck JSON report:\n${z.prettifyError(parsed.error).slice(0, 600)}`,
+      `${file} is neither SARIF 2.1 nor a Crosscheck JSON report:\n${z.prettifyError(parsed.error).slice(0, 600)}`,
     );
   }
-  if ("runs" in parsed.data) {
-    const known = new Set(await files());
-    return parsed.data.runs.flatMap((run) => fromSarif(run, known));
-  }
-  return parsed.data.findings
-    .filter(({ status }) => status !== "rejected")
-    .map(({ path, side, line, quote, status: _status, ...claim }) => ({
-      ...claim,
-      source: "Crosscheck",
-      place: { path, side, line, quote },
-    }));
+  if (!("runs" in parsed.data)) return fromOurReport(parsed.data);
+
+  const { runs } = parsed.data;
+  const known = new Set(await files());
+  const claims = runs.flatMap((run) => (run.results ?? []).filter(isClaim).map((each) => toClaim(each, run, known)));
+  const failed = runs.find(({ invocations }) => invocations?.some((each) => each.executionSuccessful === false));
+  if (failed && claims.length === 0)
+    throw new UsageError(`${file} has no results, and says that ${failed.tool.driver.name} failed. Run that again.`);
+  return claims;
 }
 
 async function readJson(file: string): Promise<unknown> {
@@ -88,33 +95,74 @@ async function readJson(file: string): Promise<unknown> {
   }
 }
 
-function fromSarif(
-  { tool, artifacts, results }: z.output<typeof sarifRun>,
-  known: ReadonlySet<string>,
-): OutsideClaim[] {
-  const claims = (results ?? []).filter(({ kind }) => kind !== "pass" && kind !== "notApplicable");
-  return claims.map(({ ruleId, message, locations }) => {
-    const template = message.text ?? message.markdown ?? [ruleId, ...(message.arguments ?? [])].join(" ");
-    const body = template.replace(/\{(\d+)\}/g, (all, index: string) => message.arguments?.[Number(index)] ?? all);
-    const { artifactLocation: at, region } = locations?.[0]?.physicalLocation ?? {};
-    const uri = at?.uri ?? artifacts?.[at?.index ?? -1]?.location?.uri;
-    const place = uri
-      ? { path: inRepository(uri, known), line: region?.startLine ?? 1, quote: region?.snippet?.text ?? "" }
-      : undefined;
-    return {
-      source: [tool.driver.name, ruleId].filter(Boolean).join(" "),
-      title: body.split("\n")[0] ?? "",
+function fromOurReport({ findings, sweep }: z.output<typeof ourReport>): OutsideClaim[] {
+  const sweeper = sweep ? [sweep.answeredBy ?? sweep.model] : [];
+  return findings
+    .filter(({ status }) => status !== "rejected")
+    .map(({ path, side, line, quote, severity, title, body, models }) => ({
+      source: "Crosscheck",
+      title,
       body,
-      place,
-    };
-  });
+      severity,
+      models: models.length > 0 ? models : sweeper,
+      place: { path, side, line, quote },
+    }));
+}
+
+function isClaim({ kind, baselineState, suppressions }: SarifResult): boolean {
+  const suppressed = suppressions?.some(({ status = "accepted" }) => status === "accepted");
+  return kind !== "pass" && kind !== "notApplicable" && baselineState !== "absent" && !suppressed;
+}
+
+function toClaim(result: SarifResult, run: SarifRun, known: ReadonlySet<string>): OutsideClaim {
+  const { driver, extensions = [] } = run.tool;
+  const id = result.ruleId ?? result.rule?.id ?? driver.rules?.[result.ruleIndex ?? -1]?.id;
+  const rule = [driver, ...extensions].flatMap((each) => each.rules ?? []).find((each) => id && each.id === id);
+  const { message } = result;
+  const template = message.text ?? message.markdown ?? rule?.messageStrings?.[message.id ?? ""]?.text;
+  const said = fillIn(template ?? [id, ...(message.arguments ?? [])].join(" "), message.arguments).trim();
+  // A message such as "Unexpected constant" means little without its rule.
+  const about = (rule?.fullDescription ?? rule?.shortDescription)?.text?.trim() ?? "";
+  return {
+    source: [driver.name, id].filter(Boolean).join(" "),
+    title: (said || about).split(/\r?\n/)[0] ?? "",
+    body: said.includes(about) ? said : `${said}\n\nThe rule: ${about}`,
+    models: result.properties?.models,
+    place: placeOf(result, run, known),
+  };
+}
+
+/** Undoes SARIF's placeholders, its links to related locations, and their escapes. */
+function fillIn(template: string, values: readonly string[] = []): string {
+  return template.replace(
+    /\{(\d+)\}|\[([^[\]]*)\]\(\d+\)|([{}])\3|\\([\\[\]])/g,
+    (all, index?: string, label?: string, brace?: string, escaped?: string) =>
+      label ?? brace ?? escaped ?? values[Number(index)] ?? all,
+  );
+}
+
+function placeOf({ locations }: SarifResult, run: SarifRun, known: ReadonlySet<string>): OutsideClaim["place"] {
+  const { artifactLocation: given, region } = locations?.[0]?.physicalLocation ?? {};
+  const at = given?.uri ? given : run.artifacts?.[given?.index ?? -1]?.location;
+  if (!at?.uri) return undefined;
+  const base = /^(\/|\w+:)/.test(at.uri) ? "" : (run.originalUriBaseIds?.[at.uriBaseId ?? ""]?.uri ?? "");
+  const written = toPath(base ? `${base}/${at.uri}` : at.uri);
+  const snippet = region?.snippet?.text ?? "";
+  return {
+    path: inRepository(written, known) ?? toPath(at.uri),
+    line: Math.max(1, region?.startLine ?? 1),
+    quote: WITHHELD.test(snippet) ? "" : snippet,
+  };
+}
+
+function toPath(uri: string): string {
+  const decoded = uri.replace(/(%[0-9a-f]{2})+/gi, (run) => Buffer.from(run.replaceAll("%", ""), "hex").toString());
+  return path.posix.normalize(decoded.replace(/^file:\/*/, "/").replaceAll("\\", "/"));
 }
 
 /** Tools write absolute paths from the machine that ran them, so the longest tail that the repository has is taken. */
-function inRepository(uri: string, known: ReadonlySet<string>): string {
-  const decoded = uri.replace(/(%[0-9a-f]{2})+/gi, (run) => Buffer.from(run.replaceAll("%", ""), "hex").toString());
-  const written = path.posix.normalize(decoded.replace(/^file:\/*/, "/").replaceAll("\\", "/"));
+function inRepository(written: string, known: ReadonlySet<string>): string | undefined {
   const parts = written.split("/");
-  const tails = /^(\/|\w:)/.test(written) ? parts.map((_, index) => parts.slice(index).join("/")) : [];
-  return tails.find((tail) => known.has(tail)) ?? written;
+  const tails = /^(\/|\w:|\.\.\/)/.test(written) ? parts.map((_, index) => parts.slice(index).join("/")) : [written];
+  return tails.find((tail) => known.has(tail));
 }

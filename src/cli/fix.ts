@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { readFile, realpath, writeFile } from "node:fs/promises";
+import { access, constants, readFile, realpath, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { UsageError } from "../errors.js";
 import { oneLine } from "../render/literal.js";
@@ -20,7 +20,10 @@ export async function fixWorkTree(top: string, { findings }: Report): Promise<st
     const file = path.join(top, name);
     const real = await realpath(file).catch(() => undefined);
     if (real !== file) return { reason: real ? "its file is reached through a link" : "its file is gone" };
-    const bytes = await readFile(file);
+    const bytes = await access(file, constants.W_OK)
+      .then(() => readFile(file))
+      .catch(() => undefined);
+    if (!bytes) return { reason: "its file cannot be read and written" };
     return isUtf8(bytes) ? { text: bytes.toString() } : { reason: "its file is not UTF-8" };
   }
 

@@ -56,10 +56,12 @@ export async function applySuggestions(
 /** Code that has moved is followed only if there is no second place that it could be. */
 function findExactly(
   lines: readonly string[],
-  { quote, line }: Finding,
+  { quote, line, indent = "" }: Finding,
 ): { line: number; endLine: number } | undefined {
   const span = findQuote(lines, quote, line);
   if (!span?.startsLine || !span.endsLine || span.quote !== quote) return undefined;
+  // The suggestion was written for this depth.
+  if (/^[ \t]*/.exec(lines[span.line - 1] ?? "")?.[0] !== indent) return undefined;
   return span.line === line || !findQuote(lines, quote, line, (other) => other.line !== span.line) ? span : undefined;
 }
 

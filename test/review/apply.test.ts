@@ -1,0 +1,40 @@
+import { describe, expect, it } from "vitest";
+import { applySuggestions } from "../../src/review/apply.js";
+import type { Finding } from "../../src/review/report.js";
+
+const edit = (line: number, quote: string, suggestion: string, indent?: string) =>
+  ({ path: "a.py", line, quote, suggestion, indent }) as Finding;
+const applyTo = (text: string, ...findings: Finding[]) => applySuggestions(findings, async () => ({ text }));
+
+describe("applying suggestions", () => {
+  it.each([
+    ["line endings", "one()\r\ntwo()\nend()\r\n", [edit(1, "one()", "a()\nb()")], "a()\r\nb()\r\ntwo()\nend()\r\n"],
+    ["a missing final newline", "one()\r\ntwo()", [edit(2, "two()", "a()\nb()")], "one()\r\na()\r\nb()"],
+    ["a byte order mark", "\ufeffone()\n", [edit(1, "one()", "a('$&')")], "\ufeffa('$&')\n"],
+    ["code that has moved", "new()\n\tone()\n", [edit(1, "one()", "\ta()", "\t")], "new()\n\ta()\n"],
+    ["the right twin", "one()\none()\n", [edit(2, "one()", "a()")], "one()\na()\n"],
+    [
+      "edits that shift each other",
+      "one()\ntwo()\nend()\n",
+      [edit(1, "one()\ntwo()", "a()"), edit(3, "end()", "b()\nc()")],
+      "a()\nb()\nc()\n",
+    ],
+  ])("minds %s", async (_, text, findings, expected) => {
+    expect((await applyTo(text, ...findings)).files.get("a.py")).toBe(expected);
+  });
+
+  it.each([
+    ["has changed", "one(1)\n"],
+    ["has gained a neighbour on its line", "one(); two()\n"],
+    ["has been indented", "if ready:\n    one()\n"],
+    ["has moved and has a twin", "new()\none()\none()\n"],
+  ])("skips code that %s", async (_, text) => {
+    const { files, skipped } = await applyTo(text, edit(1, "one()", "a()"));
+    expect([files.size, skipped[0]?.reason]).toEqual([0, "the code no longer matches"]);
+  });
+
+  it("gives overlapping lines to the first finding", async () => {
+    const { files, skipped } = await applyTo("one()\ntwo()\n", edit(2, "two()", "a()"), edit(1, "one()\ntwo()", "b()"));
+    expect([files.get("a.py"), skipped[0]?.reason]).toEqual(["one()\na()\n", "it overlaps another suggestion"]);
+  });
+});
