@@ -16,7 +16,7 @@ export async function describeDryRun(
   format: Format,
   { models }: Settings,
 ): Promise<string> {
-  const allocation = await allocate(snapshot, plan, await chooseWorkload(snapshot, plan, EMPTY_STATE));
+  const allocation = allocate(snapshot, plan, await chooseWorkload(snapshot, plan, EMPTY_STATE));
   const { units, estimate, files } = allocation;
   const skipped = [...plan.skipped, ...allocation.skipped];
   const notes = [

@@ -31,30 +31,88 @@ export async function runCli(args: readonly string[], io: Io): Promise<number> {
     });
   };
 
-  action(
+  const ranged = (name: string): Command =>
     program
-      .command("review")
-      .description("review the current branch and uncommitted work, a range, or a pull request")
-      .argument("[url]", "a pull request's URL, read with GITHUB_TOKEN")
+      .command(name)
       .option("--repo <dir>", "the repository, which may be bare (default: the current folder)")
       .option("--base <ref>", "compare with this, and read policy from it (default: the default branch)")
-      .option("--head <ref>", "review this commit (default: the current branch with uncommitted work)")
-      .addOption(
-        new Option("--format <format>", "what to print")
-          .choices(["terminal", "markdown", "json", "sarif"])
-          .default("terminal"),
-      )
+      .option("--head <ref>", "look at this commit (default: the current branch with uncommitted work)");
+  const formats = (...more: string[]): Option =>
+    new Option("--format <format>", "what to print").choices(["terminal", ...more]).default("terminal");
+
+  action(
+    ranged("review")
+      .description("review the current branch and uncommitted work, a range, or a pull request")
+      .argument("[url]", "a pull request's URL, read with GITHUB_TOKEN")
+      .addOption(formats("markdown", "json", "sarif"))
       .addOption(
         new Option("--fail-on <verdict>", "exit with 1 at or above this verdict").choices(["minor", "blocking"]),
       )
-      .addOption(new Option("--post", "also post the review on the pull request").conflicts("dryRun"))
-      .option("--dry-run", "show files, calls and estimated cost without calling a model")
+      .option("--post", "also post the review on the pull request")
+      .option("--fix", "apply the confirmed suggestions to the working tree")
+      .addOption(
+        new Option("--dry-run", "show files, calls and estimated cost without calling a model").conflicts([
+          "post",
+          "fix",
+        ]),
+      )
       .addHelpText("after", EXIT_CODES),
     () => import("./review.js"),
   );
   action(
+    ranged("audit")
+      .description("have the auditor rule on the findings in a SARIF file or a Crosscheck JSON report")
+      .argument("<file>")
+      .addOption(formats("markdown", "json")),
+    () => import("./audit.js"),
+  );
+  action(
     program.command("serve").description("run the GitHub App, or offer to register one"),
     () => import("./serve.js"),
+  );
+
+  action(
+    program.command("worker").description("work on the shared queue, without receiving webhooks"),
+    () => import("./worker.js"),
+  );
+  action(
+    program
+      .command("init")
+      .description("choose the panel and the auditor, and write the settings")
+      .option("--models <list>", "the panel, without being asked")
+      .option("--auditor <list>", "the auditors, without being asked")
+      .option("--force", "replace the models that the settings file already names"),
+    () => import("./init.js"),
+  );
+  action(
+    program
+      .command("doctor")
+      .description("check git, the settings, the policy, the App and each model")
+      .option("--repo <dir>", "the repository whose policy to check (default: the current folder)"),
+    () => import("./doctor.js"),
+  );
+  action(
+    program
+      .command("stats")
+      .description("show which models and lenses earn their cost, from the server's stored runs")
+      .option("--days <number>", "count only the last so many days")
+      .option("--repo <owner/name>", "count only this repository")
+      .addOption(formats("json")),
+    () => import("./stats.js"),
+  );
+  action(
+    program
+      .command("eval")
+      .description("measure the configured models on labelled pull requests")
+      .argument("<cases>", "JSON Lines of pull requests")
+      .option("--comments <file>", "JSON Lines of labelled comments, joined on `pr`")
+      .option("--auditor-only", "score the auditor on the labelled comments, and review nothing")
+      .option("--repos <dir>", "a folder that already holds the cases' repositories")
+      .option("--only <list>", "only these cases")
+      .option("--record <dir>", "keep the models' replies here, and resume from them")
+      .addOption(new Option("--replay <dir>", "use only the replies kept here, and call no model").conflicts("record"))
+      .addOption(formats("json")),
+    () => import("./eval.js"),
   );
 
   try {

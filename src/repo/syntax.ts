@@ -83,20 +83,3 @@ export function functionsAround(node: Node | null): Node[] {
   for (let at = node; at; at = at.parent) if (FUNCTION.test(at.type)) functions.push(at);
   return functions;
 }
-
-/** For each of these lines, the outermost function around it that is at most `maxLines` long. */
-export async function enclosingFunctions(
-  file: string,
-  lines: readonly string[],
-  around: readonly number[],
-  maxLines: number,
-): Promise<LineRange[]> {
-  const ranges = await withSyntax(file, lines, (root) =>
-    around.flatMap((line) => {
-      const column = Math.max(0, (lines[line - 1] ?? "").trimEnd().length - 1);
-      const functions = functionsAround(root.descendantForPosition({ row: line - 1, column })).map(rangeOf);
-      return functions.findLast(({ start, end }) => end - start < maxLines) ?? [];
-    }),
-  );
-  return ranges ?? [];
-}

@@ -45,7 +45,7 @@ interface Sitting {
 }
 
 /** Decides who reviews what. Every group gets one model, riskiest first, before any gets a second. */
-export async function allocate(snapshot: Snapshot, plan: Plan, workload: Workload): Promise<Allocation> {
+export function allocate(snapshot: Snapshot, plan: Plan, workload: Workload): Allocation {
   const { diffs, lenses, since } = workload;
   const overheads = new Map<string, number>();
   const overhead = (model: Model, sweep: boolean): number =>
@@ -54,7 +54,7 @@ export async function allocate(snapshot: Snapshot, plan: Plan, workload: Workloa
     sitting(model, group, sweep ? [undefined] : lenses, overhead(model, sweep));
 
   const leastRoom = Math.min(...plan.panel.map((model) => roomFor(model, overhead(model, false))));
-  const groups = await makeGroups(diffs, leastRoom);
+  const groups = makeGroups(diffs, leastRoom);
   const waiting = new Map(groups.map((group) => [group, plan.panel.map((model) => seat(model, group))]));
   const sweeps = plan.auditors.slice(0, 1).flatMap((auditor) => groups.map((group) => seat(auditor, group, true)));
 

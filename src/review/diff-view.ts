@@ -1,7 +1,8 @@
+import { enclosingBlock } from "../repo/blocks.js";
 import type { ChangedFile } from "../repo/diff.js";
 import { isFile, MODE } from "../repo/objects.js";
 import type { FileDiff } from "../repo/snapshot.js";
-import { enclosingFunctions, type LineRange } from "../repo/syntax.js";
+import type { LineRange } from "../repo/syntax.js";
 import { showPath } from "./prompts.js";
 
 const CONTEXT_LINES = 5;
@@ -70,9 +71,10 @@ function rowsWithoutEdits({ file, head }: FileDiff): string[] {
 }
 
 /** The diff with each hunk widened to the function around it. */
-export async function widenedRows(diff: FileDiff): Promise<string[]> {
-  const rows = diffRows(diff);
-  if (!rows.includes(GAP)) return rows;
+export function widenedRows(diff: FileDiff): string[] {
   const ends = diff.edits.flatMap(({ headStart, headCount }) => [headStart, headStart + Math.max(0, headCount - 1)]);
-  return diffRows(diff, await enclosingFunctions(diff.file.path, diff.head, ends, MAX_FUNCTION_LINES));
+  return diffRows(
+    diff,
+    ends.flatMap((line) => enclosingBlock(diff.head, line, MAX_FUNCTION_LINES) ?? []),
+  );
 }

@@ -31,13 +31,13 @@ export function groupPaths(group: Group): string[] {
 }
 
 /** Splits the change into groups of related files, the riskiest first. `room` is the smallest model's. */
-export async function makeGroups(unordered: readonly FileDiff[], room: number): Promise<Group[]> {
+export function makeGroups(unordered: readonly FileDiff[], room: number): Group[] {
   const diffs = byRelation(unordered);
   const parts = diffs.map((diff) => toPart(diff.file, diffRows(diff), false));
   let spare = Math.min(room, GROUP_TOKENS) - groupTokens(parts);
   for (const [index, diff] of diffs.entries()) {
     if (spare <= 0) break;
-    const wide = toPart(diff.file, await widenedRows(diff), false);
+    const wide = toPart(diff.file, widenedRows(diff), false);
     const extra = wide.tokens - (parts[index]?.tokens ?? 0);
     if (extra > spare) continue;
     parts[index] = wide;

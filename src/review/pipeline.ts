@@ -34,7 +34,7 @@ export async function runReview(context: Context, prior: PrState): Promise<Repor
     return settleAll(context, matchCases(candidates, recalled), sweeper);
   };
 
-  const allocation = await allocate(snapshot, plan, workload);
+  const allocation = allocate(snapshot, plan, workload);
   const early = new HeadStart(audit);
   const [panel, intent] = await Promise.all([
     runPanel(context, allocation, (claims) => early.add(claims)).finally(() => early.stop()),

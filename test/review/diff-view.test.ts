@@ -9,18 +9,16 @@ const source = (steps: number, last: string) =>
   `${lines(20, "// above")}function pay() {\n${lines(steps, "  // step")}  ${last}\n}\n${lines(20, "// below")}`;
 
 describe("the diff that a model sees", () => {
-  it("is widened to the function around each hunk", async () => {
-    const { prompt } = await observe(makeRepo({ "a.ts": source(30, "old();") }, { "a.ts": source(30, "now();") }));
+  it.each(["a.ts", "a.unknown"])("is widened to the function around each hunk in %s", async (name) => {
+    const { prompt } = await observe(makeRepo({ [name]: source(30, "old();") }, { [name]: source(30, "now();") }));
 
     expect(prompt).toContain("...\n21   function pay() {\n22     // step 1\n");
     expect(prompt).toContain("52 -   old();\n52 +   now();\n53   }");
     expect(prompt).toContain("57   // below 4\n...");
   });
 
-  it.each([
-    ["the function is very long", "a.ts", 200],
-    ["the language is not parsed", "a.lua", 30],
-  ])("keeps five lines of context when %s", async (_, name, steps) => {
+  it("keeps five lines of context when the function is very long", async () => {
+    const [name, steps] = ["a.ts", 200];
     const { prompt } = await observe(
       makeRepo({ [name]: source(steps, "old();") }, { [name]: source(steps, "now();") }),
     );
