@@ -3,7 +3,6 @@ import type { IncomingMessage } from "node:http";
 import { z } from "zod";
 import { readWebhookSecret } from "../config/app.js";
 import { readGiteaBot } from "../config/gitea.js";
-import { messageOf } from "../errors.js";
 import { openGitea } from "../forge/gitea/gitea.js";
 import type { Env } from "../repo/git.js";
 import { readGiteaEvent } from "./gitea-events.js";
@@ -18,6 +17,9 @@ const ADDRESSED = z.object({ repository: z.object({ id: z.int(), name: NAME, own
 /** Gitea shows the text among the webhook's recent deliveries. */
 type Answer = [status: number, text: string];
 
+/** The inbox logs the cause. */
+const NOT_STORED: Answer = [500, "The event was not stored. Send it again."];
+
 /** Undefined when no Gitea or Forgejo is set up. */
 export function giteaHost(env: Env): Host | undefined {
   const bot = readGiteaBot(env);
@@ -26,14 +28,11 @@ export function giteaHost(env: Env): Host | undefined {
     name: "gitea",
     secrets: [bot.token],
     open: ({ owner, repo, number }, stopped) => openGitea({ ...bot, owner, repo, number }, stopped),
-    listen(inbox, { probot, addHandler }) {
+    listen(inbox, { addHandler }) {
       const secret = readWebhookSecret(env, "GITEA_WEBHOOK_SECRET");
       addHandler(async (request, response) => {
         if (request.url?.split("?")[0] !== WEBHOOK_PATH) return false;
-        const [status, text] = await receive(request, secret, inbox).catch((error: unknown): Answer => {
-          probot.log.error({ cause: messageOf(error) }, "A webhook from Gitea was not stored");
-          return [500, "The event was not stored. Send it again."];
-        });
+        const [status, text] = await receive(request, secret, inbox).catch(() => NOT_STORED);
         response.writeHead(status, { "content-type": "text/plain" }).end(`${text}\n`);
         return true;
       });

@@ -67,7 +67,7 @@ export async function createReview(scope: Scope, { head, body, requestChanges, c
 async function clearPending(scope: Scope, reviews: readonly Review[]): Promise<boolean> {
   for (const pending of reviews.filter(({ own, state }) => own && state === "pending")) {
     const comments = await scope.api.get<Authored[]>(`${scope.pull}/reviews/${pending.id}/comments`);
-    if (pending.body || comments.some(({ body }) => !body.startsWith("<!-- crosscheck:"))) return false;
+    if (comments.some(({ body }) => !body.startsWith("<!-- crosscheck:"))) return false;
     await withdrawReview(scope, pending, "");
   }
   return true;

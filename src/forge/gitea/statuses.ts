@@ -20,7 +20,8 @@ interface Status {
 
 /** A status cannot be edited: the newest of each context is the one that counts. */
 async function latest({ api, repo }: Scope, head: string): Promise<Map<string, Status>> {
-  const all = await api.list<Status>(`${repo}/commits/${head}/statuses`);
+  // The default order is by the second, and ties could fall between two pages.
+  const all = await api.list<Status>(`${repo}/commits/${head}/statuses?sort=highestindex`);
   return new Map(all.sort((a, b) => a.id - b.id).map((status) => [status.context, status]));
 }
 
