@@ -3,6 +3,7 @@ import type { Report } from "./review/report.js";
 import { Reviewer } from "./reviewer.js";
 import { withTarget } from "./target.js";
 
+export { app } from "./app/probot.js";
 export { UsageError } from "./errors.js";
 export type {
   Audit,

@@ -31,31 +31,40 @@ function nonEmpty<T>(list: z.ZodType<T[]>): z.ZodType<T[]> {
   return list.refine((items) => items.length > 0, "must not be empty. Remove the key to get the default.");
 }
 
-const policySchema = section({
-  lenses: nonEmpty(listOf(text)).default(["security", "correctness", "error-handling"]),
-  models: nonEmpty(listOf(text)).optional(),
-  include: nonEmpty(globs).optional(),
-  ignore: globs.default([]),
-  generated: globs.default([]),
-  never_send: globs.default([]),
+export const policySchema = section({
+  lenses: nonEmpty(listOf(text))
+    .default(["security", "correctness", "error-handling"])
+    .describe("The lenses to review through, built in or from .github/crosscheck/lenses/."),
+  models: nonEmpty(listOf(text)).optional().describe("A subset of the operator's panel."),
+  include: nonEmpty(globs).optional().describe("Review only these paths."),
+  ignore: globs.default([]).describe("Paths not to review. Models can still read them."),
+  generated: globs.default([]).describe("Generated paths, which are not reviewed."),
+  never_send: globs.default([]).describe("Paths that no model may see, in the diff or through any tool."),
   instructions: z
     .preprocess(
       (input) => [input].flat().map((item) => (typeof item === "string" ? { text: item } : item)),
       z.array(section({ paths: nonEmpty(globs).default(["**"]), text })),
     )
-    .default([]),
-  triggers: listOf(oneOf(TRIGGERS)).default([...TRIGGERS]),
-  comments: oneOf(["summary", "per-model"]).default("summary"),
-  gate: oneOf(GATES).default("advisory"),
-  min_severity: oneOf(SEVERITIES).default("P3"),
-  max_inline: number(0, "whole").default(20),
-  skip_authors: listOf(text).default([]),
-  skip_labels: listOf(text).default([]),
-  skip_branches: listOf(text).default([]),
-  intent: flag.default(true),
-  labels: flag.default(false),
-  thumbs_up: flag.default(true),
-  fix: flag.default(false),
+    .default([])
+    .describe("Guidance for the models, given when one of its paths has changed."),
+  triggers: listOf(oneOf(TRIGGERS))
+    .default([...TRIGGERS])
+    .describe("The events that start a review."),
+  comments: oneOf(["summary", "per-model"])
+    .default("summary")
+    .describe("One comment, or also one for each model and for the audit."),
+  gate: oneOf(GATES).default("advisory").describe("What a blocking or incomplete review does to the pull request."),
+  min_severity: oneOf(SEVERITIES).default("P3").describe("Less severe findings are folded, and not posted inline."),
+  max_inline: number(0, "whole").default(20).describe("The most open findings that get an inline comment."),
+  skip_authors: listOf(text).default([]).describe("Authors whose pull requests are reviewed only on command."),
+  skip_labels: listOf(text).default([]).describe("Labels whose pull requests are reviewed only on command."),
+  skip_branches: listOf(text)
+    .default([])
+    .describe("Base branches, as globs, whose pull requests are reviewed only on command."),
+  intent: flag.default(true).describe("Compare the change with its description and the issues that it closes."),
+  labels: flag.default(false).describe("Label the pull request with its verdict."),
+  thumbs_up: flag.default(true).describe("React with a thumbs-up to a clean pull request."),
+  fix: flag.default(false).describe("Allow /crosscheck fix to commit suggestions."),
 });
 
 /** `file` is how messages name the file that it came from. */

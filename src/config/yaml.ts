@@ -1,5 +1,6 @@
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
 import { z } from "zod";
+import { toDotPath } from "zod/v4/core";
 import { messageOf } from "../errors.js";
 
 /** Makes the error for a problem in one file. */
@@ -39,7 +40,7 @@ export function parseYaml<T>(text: string, schema: z.ZodType<T>, complain: Compl
   const problems = result.error.issues.slice(0, 5).map(({ path, message }) => {
     const start = startOf(document.contents, path);
     const line = start === undefined ? "" : `line ${lines.linePos(start).line}: `;
-    return path.length > 0 ? `${line}\`${z.core.toDotPath(path)}\` ${message}` : `the file ${message}`;
+    return path.length > 0 ? `${line}\`${toDotPath(path)}\` ${message}` : `the file ${message}`;
   });
   throw complain(problems.join("\n"));
 }
