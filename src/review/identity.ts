@@ -1,14 +1,21 @@
+import { sum } from "../collections.js";
 import { hashOf } from "../hash.js";
 import type { Candidate } from "./consensus.js";
 import { squeeze } from "./quotes.js";
 import type { Recalled } from "./recall.js";
 import type { Finding } from "./report.js";
-import { cosine, vectorise } from "./similarity.js";
+import { cosine, type Vector, vectorise } from "./similarity.js";
 import { isUpheld } from "./verdict.js";
 
-/** On the same code a little common wording is enough; where the code has changed, it takes much more. */
-const SAME_CODE_WORDING = 0.2;
+// docs/pull-requests.md says what these numbers get right and wrong.
+/** Wording this alike is one defect, whatever else differs. */
+const NEAR_REPEAT = 0.5;
+/** How alike the words that are not the quoted code's own must be. */
+const SAME_CODE_WORDING = 0.3;
 const CHANGED_CODE_WORDING = 0.4;
+/** Shorter texts share little even when they agree, so for findings of one kind the bar falls with their length. */
+const FULL_TERMS = 20;
+const NEAR_LINES = 5;
 
 /** A finding to settle: raised now, known from before, or both. */
 export type Case = { candidate: Candidate; before?: Recalled } | { candidate?: undefined; before: Recalled };
@@ -17,15 +24,9 @@ export type Judged = Omit<Finding, "id"> & { id?: string };
 
 /** Pairs what the panel says now with what it said before, by code and defect: models reword, and lines move. */
 export function matchCases(candidates: readonly Candidate[], recalled: readonly Recalled[]): Case[] {
-  const texts = [...candidates, ...recalled.map(({ finding }) => finding)].map(
-    ({ title, body }) => `${title}\n${body}`,
-  );
-  const vectors = recalled.length > 0 ? vectorise(texts) : [];
-  const pairs = candidates.flatMap((candidate, index) =>
-    recalled.flatMap((before, at) => {
-      if (before.finding.path !== candidate.path) return [];
-      const wording = cosine(vectors[index] ?? new Map(), vectors[candidates.length + at] ?? new Map());
-      const score = likeness(candidate, before.finding, wording);
+  const pairs = candidates.flatMap((candidate) =>
+    recalled.flatMap((before) => {
+      const score = before.finding.path === candidate.path ? likeness(candidate, before.finding) : 0;
       return score > 0 ? { candidate, before, score } : [];
     }),
   );
@@ -42,20 +43,52 @@ export function matchCases(candidates: readonly Candidate[], recalled: readonly 
   ];
 }
 
-function likeness(candidate: Candidate, before: Finding, wording: number): number {
+function likeness(candidate: Candidate, before: Finding): number {
   const placed = before.commit === undefined && before.state !== "fixed";
   const overlaps =
     candidate.side === before.side && candidate.line <= before.endLine && before.line <= candidate.endLine;
-  if (placed ? overlaps : squeeze(candidate.quote) === squeeze(before.quote)) {
-    // A graver claim in other words may be another defect, which an old dismissal must not swallow.
-    const sameKind =
-      candidate.lenses.some((lens) => before.lenses.includes(lens)) &&
-      candidate.severity >= (before.audit?.proposedSeverity ?? before.severity);
-    return wording >= SAME_CODE_WORDING || sameKind ? 1 + wording : 0;
-  }
+  const sameCode = placed ? overlaps : squeeze(candidate.quote) === squeeze(before.quote);
   // The same mistake in two places is two findings, so one whose code is still there matches only next to it.
-  const near = !placed || Math.abs(candidate.line - before.line) <= 5;
-  return near && wording >= CHANGED_CODE_WORDING ? wording : 0;
+  if (!sameCode && placed && Math.abs(candidate.line - before.line) > NEAR_LINES) return 0;
+
+  const wording = compareWording(textOf(candidate), textOf(before), `${candidate.quote}\n${before.quote}`);
+  if (!sameCode) return wording.whole >= CHANGED_CODE_WORDING ? wording.whole : 0;
+  return isOneDefect(wording, isSameKind(candidate, before)) ? 1 + wording.whole : 0;
+}
+
+/** A graver claim in other words may be another defect, which an old dismissal must not swallow. */
+function isSameKind({ lenses, severity }: Candidate, before: Finding): boolean {
+  const sameLens = lenses.length * before.lenses.length === 0 || lenses.some((lens) => before.lenses.includes(lens));
+  return sameLens && severity >= (before.audit?.proposedSeverity ?? before.severity);
+}
+
+export function textOf({ title, body }: Pick<Finding, "title" | "body">): string {
+  return `${title}\n${body}`;
+}
+
+export interface Wording {
+  whole: number;
+  /** Without the quoted code's own words, which any two remarks on that code share. */
+  beyondCode: number;
+  /** How many such words the shorter text has. */
+  terms: number;
+}
+
+export function compareWording(one: string, other: string, quote: string): Wording {
+  const [a = new Map(), b = new Map(), code] = vectorise([one, other, quote]);
+  const ownWords = (vector: Vector): Vector => {
+    const kept = [...vector].filter(([term]) => !code?.has(term));
+    const length = Math.sqrt(sum(kept.map(([, weight]) => weight ** 2)));
+    return new Map(kept.map(([term, weight]) => [term, weight / length]));
+  };
+  const [first, second] = [ownWords(a), ownWords(b)];
+  return { whole: cosine(a, b), beyondCode: cosine(first, second), terms: Math.min(first.size, second.size) };
+}
+
+/** For two remarks on the same code. In doubt they are two: a repeat annoys, but a swallowed defect is lost. */
+export function isOneDefect({ whole, beyondCode, terms }: Wording, sameKind: boolean): boolean {
+  const needed = SAME_CODE_WORDING * (sameKind ? Math.min(1, terms / FULL_TERMS) ** 2 : 1);
+  return whole >= NEAR_REPEAT || beyondCode > needed;
 }
 
 /** Gives new findings an id made from their code, and a number once they stand. */

@@ -26,7 +26,7 @@ export async function recall(snapshot: Snapshot, prior: Report | undefined, afre
     const edited = pushed?.changed(citation.path);
     const sameBase = citation.side === "head" || prior?.base === snapshot.base;
     if (pushed && !edited && sameBase) return { moved: citation, touched: false };
-    const path = edited?.path ?? citation.path;
+    const path = (edited ?? snapshot.changed(citation.path))?.path ?? citation.path;
     const found = (await locate(snapshot, { ...citation, path }, "finding"))?.citation;
     if (found?.side !== citation.side) {
       const basePath = citation.basePath ?? citation.path;
@@ -44,8 +44,15 @@ export async function recall(snapshot: Snapshot, prior: Report | undefined, afre
     };
   }
 
+  /** A fixed finding is followed only so far that its return is recognised. Its link stays on the old commit. */
+  function renamed(finding: Finding): Finding {
+    const { path, basePath = path, commit = prior?.[finding.side] } = finding;
+    const now = pushed?.changed(path)?.path ?? path;
+    return now === path ? finding : { ...finding, path: now, basePath, commit };
+  }
+
   const recalled = earlier.map(async (finding): Promise<Recalled> => {
-    if (finding.state === "fixed") return { finding, touched: false, gone: false };
+    if (finding.state === "fixed") return { finding: renamed(finding), touched: false, gone: false };
     const [own, evidence] = await Promise.all([
       follow(finding),
       Promise.all((finding.audit?.evidence ?? []).map(follow)),

@@ -3,7 +3,6 @@ import { applyRuling, hear } from "./audit.js";
 import type { Candidate } from "./consensus.js";
 import type { Context } from "./context.js";
 import type { Case, Judged } from "./identity.js";
-import type { Recalled } from "./recall.js";
 import type { Finding } from "./report.js";
 import { isStanding, isUpheld, votes } from "./verdict.js";
 
@@ -53,48 +52,48 @@ async function settle(context: Context, { candidate, before }: Case, sweeper: st
   }
   if (before.gone) return kept({ ...known, state: "fixed", fixedIn: head, audit: undefined, suggestion: undefined });
 
+  const { afresh } = context.plan.request;
   const voters = candidate ? joinVotes(known, candidate) : {};
   const graver = candidate !== undefined && candidate.severity < (known.audit?.proposedSeverity ?? known.severity);
-  const due = before.touched || graver || known.status === "unaudited" || context.plan.request.afresh;
-  if (!due) return kept({ ...known, ...voters });
+  const reopened = before.touched || known.status === "unaudited" || afresh;
+  if (!reopened && !graver) return kept({ ...known, ...voters });
 
-  const ruled = await rule({ ...(candidate ?? asCandidate(known)), ...voters }, before.touched ? "earlier" : undefined);
-  return { ...ruled, finding: reconcile({ ...before, finding: { ...known, ...voters } }, ruled.finding, head) };
+  // The judge hears the known claim, so that a look-alike that is milder or false cannot take its place.
+  const { severity, title, body } = candidate && graver ? candidate : known;
+  const subject = { ...(candidate ?? asCandidate(known)), ...voters, severity, title, body };
+  const ruled = await rule(subject, before.touched ? "earlier" : undefined);
+  if (graver && isUpheld(known) && ruled.finding.status !== "confirmed")
+    return settle(context, { before: { ...before, finding: { ...known, ...voters } } }, sweeper);
+  const finding = reconcile({ ...known, ...voters }, ruled.finding, head, before.touched);
+  // Only a request for a fresh review may find that what a judge put down to the change was there all along.
+  const caused = known.audit !== undefined && !known.preExisting && !afresh;
+  return { ...ruled, finding: caused ? { ...finding, preExisting: false } : finding };
 }
 
 /** What a new ruling does to a known finding. After a push, only proof of a fix closes it. */
-function reconcile({ finding: known, touched }: Recalled, ruled: Judged, head: string): Judged {
+function reconcile(known: Finding, ruled: Judged, head: string, touched: boolean): Judged {
   const { id, number, firstSeen, state, decision } = known;
   const replaced = { ...ruled, id, number, firstSeen, state, decision };
+  const unchanged = { ...known, auditError: undefined, suggestion: undefined };
   if (ruled.status === "unaudited") {
     if (!isUpheld(known)) return replaced;
     return {
-      ...known,
+      ...unchanged,
       status: "unaudited",
       auditError: ruled.auditError,
-      suggestion: undefined,
       audit: touched ? known.audit : undefined,
     };
   }
-  if (!touched) return replaced;
-  if (ruled.status === "refuted" && ruled.audit?.evidence.some(({ side }) => side === "head")) {
-    return {
-      ...known,
-      state: "fixed",
-      fixedIn: head,
-      audit: ruled.audit,
-      auditError: undefined,
-      suggestion: undefined,
-    };
-  }
-  if (ruled.status === "confirmed") return { ...replaced, preExisting: known.preExisting && ruled.preExisting };
-  const status =
-    known.status === "unaudited"
-      ? known.audit?.ruling === "unresolved" || !known.audit
-        ? "unresolved"
-        : "confirmed"
-      : known.status;
-  return { ...known, status, auditError: undefined, suggestion: undefined };
+  if (!touched || ruled.status === "confirmed") return replaced;
+  if (ruled.status === "refuted" && ruled.audit?.evidence.some(({ side }) => side === "head"))
+    return { ...unchanged, status: lastStatus(known), state: "fixed", fixedIn: head, audit: ruled.audit };
+  return { ...unchanged, status: lastStatus(known) };
+}
+
+/** Its status before a ruling on it failed. */
+function lastStatus({ status, audit }: Finding): Finding["status"] {
+  if (status !== "unaudited") return status;
+  return audit && audit.ruling !== "unresolved" ? "confirmed" : "unresolved";
 }
 
 function asCandidate(finding: Finding): Candidate {

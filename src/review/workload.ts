@@ -19,7 +19,7 @@ export async function chooseWorkload(snapshot: Snapshot, plan: Plan, prior: PrSt
   const everything = { diffs, lenses: plan.lenses };
   const { baseline, report } = prior;
   const { afresh, lenses: named } = plan.request;
-  if (baseline?.setup !== plan.setup || (afresh && !named)) return everything;
+  if (diffs.length === 0 || baseline?.setup !== plan.setup || (afresh && !named)) return everything;
   const changed = await changedSince(snapshot, diffs, baseline);
   const standing = changed?.length === 0 && report?.complete && report.head === baseline.head ? report : undefined;
 
