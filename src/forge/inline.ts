@@ -1,12 +1,12 @@
 import type { Policy } from "../config/policy.js";
 import { reviewBody } from "../render/comments.js";
 import { inlineComment } from "../render/finding.js";
-import type { View } from "../render/markdown.js";
+import { MAX_COMMENT_BYTES, type View } from "../render/markdown.js";
 import { isProminent } from "../render/wording.js";
 import type { Finding, Report } from "../review/report.js";
 import { findAnchor } from "./anchors.js";
-import { type Forge, type InlineComment, type NewReview, unless } from "./forge.js";
-import { findingIdOf, findMarked, marker } from "./markers.js";
+import { type Forge, type InlineComment, type NewReview, type Review, unless } from "./forge.js";
+import { findingIdOf, findMarked, marker, readReviewMarker, reviewMarker } from "./markers.js";
 import { writeOnce } from "./write-once.js";
 
 /** Each finding's thread, by the finding's id. */
@@ -14,17 +14,13 @@ export function threadsOf(
   findings: readonly Finding[],
   comments: readonly InlineComment[],
 ): Map<string, InlineComment> {
-  const ours = comments.filter((comment) => findingIdOf(comment));
-  const byId = new Map(ours.map((comment) => [findingIdOf(comment) ?? "", comment]));
-  // After the state was lost, a finding that is quoted differently has a new id, but is still on its old line.
-  const orphans = new Set(ours.filter((comment) => !findings.some(({ id }) => id === findingIdOf(comment))));
-  for (const { id, path, side, quote } of findings.filter(({ id, status }) => !byId.has(id) && status !== "rejected")) {
-    const orphan = [...orphans].find(
-      ({ place }) => place.path === path && place.side === side && place.quote && quote.includes(place.quote),
-    );
-    if (orphan && orphans.delete(orphan)) byId.set(id, orphan);
-  }
-  return byId;
+  const byId = new Map(comments.map((comment) => [findingIdOf(comment), comment]));
+  return new Map(
+    findings.flatMap(({ id }) => {
+      const thread = byId.get(id);
+      return thread ? [[id, thread] as const] : [];
+    }),
+  );
 }
 
 export interface InlineInput {
@@ -33,56 +29,77 @@ export interface InlineInput {
   policy: Policy;
   view: View;
   threads: ReadonlyMap<string, InlineComment>;
+  reviews: readonly Review[];
+  /** A request for changes is due, and none stands. */
   requestChanges: boolean;
 }
 
-/** Posts one review with the findings that have no thread yet. Returns the ids of those that got one. */
-export async function postReview({
-  forge,
-  report,
-  policy,
-  view,
-  threads,
-  requestChanges,
-}: InlineInput): Promise<string[]> {
+type Drafted = { id: string; comment: NewReview["comments"][number] };
+
+/** Posts one review with the findings that have not been posted yet. Returns the ids of those that got a thread. */
+export async function postReview(input: InlineInput): Promise<string[]> {
+  const { forge, report, reviews } = input;
+  const earlier = reviews.flatMap((review) => (review.state !== "pending" && readReviewMarker(review)) || []);
+  // A comment that someone has deleted is not posted again, but the summary then shows its finding in full.
+  const drafts = await draftComments(input, new Set(earlier.flatMap(({ findings }) => findings)));
+  // Nor is a request that a maintainer has dismissed made again, until there is a new head or a new finding.
+  const dismissed = drafts.length === 0 && earlier.some(({ head, requested }) => requested && head === report.head);
+  const requestChanges = input.requestChanges && !dismissed;
+  if (drafts.length === 0 && !requestChanges) return [];
+
+  const post = (some: readonly Drafted[], request = false): Promise<boolean> => {
+    const label = reviewMarker(report.head, request, idsOf(some));
+    const body = `${label}\n${reviewBody(report, some.length)}`;
+    const comments = some.map(({ comment }) => comment);
+    return submit(forge, { head: report.head, body, requestChanges: request, comments }, label);
+  };
+  if ((await post(drafts, requestChanges)) || drafts.length === 0) return idsOf(drafts);
+  // The host does not say whether it refused an anchor, or a request for changes to one's own pull request.
+  const posted = requestChanges && (await post(drafts)) ? drafts : await salvage(drafts, post);
+  if (requestChanges) await post([], true);
+  return idsOf(posted);
+}
+
+function idsOf(drafts: readonly Drafted[]): string[] {
+  return drafts.map(({ id }) => id);
+}
+
+async function draftComments(
+  { forge, report, policy, view, threads }: InlineInput,
+  posted: ReadonlySet<string>,
+): Promise<Drafted[]> {
   const eligible = report.findings.filter(
     (finding) => isProminent(finding, policy.min_severity) && !finding.commit && finding.issue === undefined,
   );
-  const waiting = eligible.filter(({ id }) => !threads.has(id));
-  const room = Math.max(0, policy.max_inline - (eligible.length - waiting.length));
-  const patches = waiting.length > 0 && room > 0 ? await forge.patches() : new Map<string, string>();
-  const anchored = waiting
-    .flatMap((finding) => {
-      const anchor = findAnchor(finding, patches.get(finding.path) ?? "");
-      return anchor ? { finding, anchor } : [];
-    })
-    .slice(0, room);
-  const ids = anchored.map(({ finding }) => finding.id);
-  const comments = anchored.map(({ finding, anchor }) => {
-    const replaceable = forge.suggestions && anchor.line === finding.line && anchor.endLine === finding.endLine;
-    return {
-      ...anchor,
-      body: `${marker("finding", finding.id)}\n${inlineComment(finding, report, view, replaceable)}`,
-    };
-  });
-
-  // The host refuses a whole review for one bad anchor without naming it, and refuses a request for changes to
-  // one's own pull request. So each try gives up one of the two; the summary shows whatever is left out.
-  const tries = [
-    { comments, requestChanges },
-    ...(requestChanges && ids.length > 0
-      ? [
-          { comments, requestChanges: false },
-          { comments: [], requestChanges },
-        ]
-      : []),
-  ];
-  for (const attempt of tries.filter((each) => each.comments.length > 0 || each.requestChanges)) {
-    const label = marker("review", report.head, ...(attempt.comments.length > 0 ? ids.slice(0, 1) : []));
-    const review = { ...attempt, head: report.head, body: `${label}\n${reviewBody(report, attempt.comments.length)}` };
-    if (await submit(forge, review, label)) return attempt.comments.length > 0 ? ids : [];
+  const waiting = eligible.filter(({ id }) => !threads.has(id) && !posted.has(id));
+  const room = policy.max_inline - (eligible.length - waiting.length);
+  if (waiting.length === 0 || room <= 0) return [];
+  const patches = await forge.patches();
+  const drafts: Drafted[] = [];
+  for (const finding of waiting) {
+    const anchor = findAnchor(finding, patches.get(finding.path) ?? "");
+    if (!anchor || drafts.length === room) continue;
+    const exact = anchor.side === "head" && anchor.line === finding.line && anchor.endLine === finding.endLine;
+    const body = `${marker("finding", finding.id)}\n${inlineComment(finding, report, view, forge.suggestions && exact)}`;
+    if (Buffer.byteLength(body) <= MAX_COMMENT_BYTES) drafts.push({ id: finding.id, comment: { ...anchor, body } });
   }
-  return [];
+  return drafts;
+}
+
+/**
+ * The host refuses a whole review for one bad anchor without naming it, so this halves the batch to find it.
+ * If both halves are refused, the cause is not one anchor, and the summary shows them all.
+ */
+async function salvage(
+  refused: readonly Drafted[],
+  post: (some: readonly Drafted[]) => Promise<boolean>,
+): Promise<readonly Drafted[]> {
+  if (refused.length < 2) return [];
+  const middle = Math.ceil(refused.length / 2);
+  const [first, second] = [refused.slice(0, middle), refused.slice(middle)];
+  const [firstLanded, secondLanded] = [await post(first), await post(second)];
+  if (firstLanded === secondLanded) return firstLanded ? refused : [];
+  return firstLanded ? [...first, ...(await salvage(second, post))] : [...second, ...(await salvage(first, post))];
 }
 
 async function submit(forge: Forge, review: NewReview, label: string): Promise<boolean> {

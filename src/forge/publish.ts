@@ -6,7 +6,7 @@ import { type Detail, fit, MAX_COMMENT_BYTES, type View } from "../render/markdo
 import { headline } from "../render/wording.js";
 import type { Report, Verdict } from "../review/report.js";
 import type { PrState } from "../review/state.js";
-import { type Forge, type PullRequest, unless } from "./forge.js";
+import { type Forge, type PullRequest, type Review, unless } from "./forge.js";
 import { conclusion } from "./gate.js";
 import { postReview, threadsOf } from "./inline.js";
 import { AUDIT, marker, SUMMARY } from "./markers.js";
@@ -16,6 +16,8 @@ import { updateThreads } from "./threads.js";
 
 const VERDICTS: readonly Verdict[] = ["blocking", "minor", "incomplete", "clean"];
 const MARKER_BYTES = 500;
+const INLINE_FAILED = "⚠️ The code host refused a request, so inline comments may be missing or out of date.";
+const SUMMARY_FAILED = "⚠️ The code host refused a request, so the summary comment is missing or out of date.";
 
 /** A pull request, and what should be on it. */
 export interface Posting {
@@ -56,7 +58,14 @@ export function putComment({ comments }: Posting, label: string, render: (detail
  */
 export async function publish(posting: Posting): Promise<void> {
   const errors: unknown[] = [];
-  const step: Step = (work) => work().catch((error: unknown) => void errors.push(error));
+  const step: Step = (work) =>
+    work().then(
+      () => true,
+      (error: unknown) => {
+        errors.push(error);
+        return false;
+      },
+    );
   const { report, notice } = posting.state;
   const { head } = posting.pull;
   if (report?.head === head && notice?.head !== head) await publishReport(posting, report, step);
@@ -64,7 +73,12 @@ export async function publish(posting: Posting): Promise<void> {
   if (errors.length > 0) throw errors[0];
 }
 
-type Step = <T>(work: () => Promise<T>) => Promise<T | undefined>;
+/** Says whether the work succeeded. */
+type Step = (work: () => Promise<void>) => Promise<boolean>;
+
+function withNotice(view: View, notice: string | false): View {
+  return notice ? { ...view, notices: [...(view.notices ?? []), notice] } : view;
+}
 
 async function publishReport(posting: Posting, report: Report, step: Step): Promise<void> {
   const { forge, pull, policy, state } = posting;
@@ -73,16 +87,19 @@ async function publishReport(posting: Posting, report: Report, step: Step): Prom
   const blocks = policy.gate === "request-changes" && report.verdict === "blocking" && !overridden;
 
   const inline = new Set<string>();
-  await step(async () => {
+  const inlineDone = await step(async () => {
     const comments = report.findings.length > 0 ? await forge.inlineComments() : [];
     const threads = threadsOf(report.findings, comments);
     for (const id of threads.keys()) inline.add(id);
-    const requestChanges = await reconcileRequest(posting, blocks);
-    for (const id of await postReview({ forge, report, policy, view: plain, threads, requestChanges })) inline.add(id);
+    const reviews = await ourReviews(posting);
+    if (!blocks) await withdrawRequests(forge, reviews);
+    const requestChanges = blocks && !reviews.some(isRequest);
+    for (const id of await postReview({ forge, report, policy, view: plain, threads, reviews, requestChanges }))
+      inline.add(id);
     await updateThreads(forge, report.findings, comments, plain);
   });
 
-  const view = { ...plain, inline };
+  const view = withNotice({ ...plain, inline }, !inlineDone && INLINE_FAILED);
   const perModel = policy.comments === "per-model";
   if (perModel) {
     for (const model of report.models) {
@@ -92,9 +109,13 @@ async function publishReport(posting: Posting, report: Report, step: Step): Prom
     }
     await step(() => putComment(posting, AUDIT, (detail) => auditComment(report, view, detail)));
   }
-  await step(() => putSummary(posting, (detail) => (perModel ? briefComment : summaryComment)(report, view, detail)));
+  const summaryDone = await step(() =>
+    putSummary(posting, (detail) => (perModel ? briefComment : summaryComment)(report, view, detail)),
+  );
   await step(() => setLabels(posting, report.verdict));
-  const summary = fit((detail) => briefComment(report, view, detail));
+  const summary = fit((detail) =>
+    summaryDone ? briefComment(report, view, detail) : summaryComment(report, withNotice(view, SUMMARY_FAILED), detail),
+  );
   await step(() =>
     forge.setCheck({
       head: pull.head,
@@ -125,30 +146,37 @@ async function publishNotice(posting: Posting, step: Step): Promise<void> {
   const overridden = state.override?.head === pull.head;
   const render = renderNotice(posting);
 
-  if (overridden) await step(() => reconcileRequest(posting, false));
+  // The findings behind a request for changes can be dismissed while the head has no review.
+  if (overridden || (state.report && state.report.verdict !== "blocking"))
+    await step(async () => withdrawRequests(forge, await ourReviews(posting)));
   // A pull request that is not meant to be reviewed needs no comment saying so.
   if (!excused || comments.find(SUMMARY)) await step(() => putSummary(posting, render));
   await step(() => setLabels(posting, undefined));
   await step(() =>
     forge.setCheck({
       head: pull.head,
-      state: conclusion(policy.gate, undefined, excused || overridden),
+      state:
+        state.running === pull.head && !overridden
+          ? "running"
+          : conclusion(policy.gate, undefined, excused || overridden),
       title,
       summary: fit(render),
     }),
   );
 }
 
-/** Withdraws our request for changes when it is no longer due. Returns whether a new one is needed. */
-async function reconcileRequest({ forge, state, policy }: Posting, due: boolean): Promise<boolean> {
-  if (policy.gate !== "request-changes" && state.numbered === 0) return false;
-  const requests = (await forge.reviews()).filter(
-    ({ own, state, body }) => own && state === "changes-requested" && body.startsWith("<!-- crosscheck:"),
-  );
-  if (due) return requests.length === 0;
-  for (const request of requests)
+async function ourReviews({ forge, state, policy }: Posting): Promise<Review[]> {
+  if (policy.gate !== "request-changes" && state.numbered === 0) return [];
+  return (await forge.reviews()).filter(({ own, body }) => own && body.startsWith("<!-- crosscheck:"));
+}
+
+function isRequest({ state }: Review): boolean {
+  return state === "changes-requested";
+}
+
+async function withdrawRequests(forge: Forge, reviews: readonly Review[]): Promise<void> {
+  for (const request of reviews.filter(isRequest))
     await forge.withdrawReview(request, "Crosscheck has no blocking findings left, or was overridden.");
-  return false;
 }
 
 async function setLabels({ forge, pull, policy }: Posting, verdict: Verdict | undefined): Promise<void> {

@@ -1,6 +1,8 @@
 import { createHmac, timingSafeEqual } from "node:crypto";
 import { brotliCompressSync, brotliDecompressSync, constants } from "node:zlib";
-import type { Finding, Report } from "../review/report.js";
+import { compareText } from "../collections.js";
+import { shorten } from "../render/markdown.js";
+import type { Citation, Finding, Report } from "../review/report.js";
 import { type PrState, prStateSchema } from "../review/state.js";
 import { isUpheld } from "../review/verdict.js";
 import { marker } from "./markers.js";
@@ -16,7 +18,10 @@ export type StateKey = string | undefined;
 export function encodeState(state: PrState, key: StateKey): string {
   let data = "";
   for (const shrink of SHRINKS) {
-    const json = JSON.stringify({ ...state, report: state.report && shrink(state.report) });
+    const report = state.report && shrink(state.report);
+    // Going on from a reviewed commit without its findings would let the next push erase them.
+    const kept = { ...state, report, ...(!report && { baseline: undefined, paidHead: undefined }) };
+    const json = JSON.stringify(kept, inKeyOrder);
     data = brotliCompressSync(json, { params: { [constants.BROTLI_PARAM_QUALITY]: 6 } }).toString("base64url");
     if (data.length <= MAX_BYTES) break;
   }
@@ -36,24 +41,45 @@ export function decodeState(body: string, key: StateKey): PrState | undefined {
   }
 }
 
+/** Loading reorders the keys, and the same state must give the same comment. */
+function inKeyOrder(_key: string, value: unknown): unknown {
+  if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
+  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => compareText(a, b)));
+}
+
 function sign(data: string, key: string): string {
   return createHmac("sha256", key).update(data).digest("base64url");
 }
 
 /** Keeps what later pushes need, which is each live finding's identity and state, and gives up prose first. */
 function trim(report: Report, chars: number, keep: (finding: Finding) => boolean): Report {
-  const cut = (text: string): string => (text.length > chars ? `${text.slice(0, chars)}…` : text);
+  const cut = (text: string): string => shorten(text, chars);
   const findings = report.findings.filter(keep).map(({ audit, ...finding }) => ({
     ...finding,
     body: cut(finding.body),
-    audit: audit && { ...audit, reasoning: cut(audit.reasoning), evidence: audit.evidence.slice(0, 2) },
+    audit: audit && { ...audit, reasoning: cut(audit.reasoning), evidence: oneInEachFile(audit.evidence) },
   }));
   return { ...report, findings, reviews: report.reviews.map((run) => ({ ...run, summary: cut(run.summary) })) };
+}
+
+/** A change to any of these files calls for a new ruling. */
+function oneInEachFile(evidence: readonly Citation[]): Citation[] {
+  return evidence.filter(({ path }, index) => evidence.findIndex((each) => each.path === path) === index);
+}
+
+function isLive(finding: Finding): boolean {
+  return isUpheld(finding) && finding.state !== "fixed";
+}
+
+function bare(report: Report): Report {
+  const { findings, ...rest } = trim(report, 0, isLive);
+  return { ...rest, findings: findings.map((finding) => ({ ...finding, suggestion: undefined })) };
 }
 
 const SHRINKS: readonly ((report: Report) => Report | undefined)[] = [
   (report) => report,
   (report) => trim(report, 400, ({ status }) => status !== "rejected"),
-  (report) => trim(report, 80, (finding) => isUpheld(finding) && finding.state !== "fixed"),
+  (report) => trim(report, 80, isLive),
+  bare,
   () => undefined,
 ];

@@ -1,10 +1,14 @@
 import { ruling } from "../render/finding.js";
-import { blocks, FULL_DETAIL, type View } from "../render/markdown.js";
+import { blocks, fit, type View } from "../render/markdown.js";
+import { compareWording, isOneDefect, textOf } from "../review/identity.js";
 import type { Finding } from "../review/report.js";
 import { isStanding } from "../review/verdict.js";
 import type { Comment, Forge, InlineComment } from "./forge.js";
 import { replyOnce, threadsOf } from "./inline.js";
-import { findMarked, marker } from "./markers.js";
+import { findingIdOf, findMarked, marker } from "./markers.js";
+
+/** Leaves room for the marker. */
+const MAX_REPLY_BYTES = 60_000;
 
 function wasFixed({ id }: Finding, comments: readonly Comment[]): boolean {
   return comments.some(({ own, body }) => own && body.startsWith(`<!-- crosscheck:fixed:${id}:`));
@@ -23,19 +27,47 @@ export async function updateThreads(
     const { id, fixedIn, firstSeen } = finding;
     const label = fixedIn ? marker("fixed", id, fixedIn) : marker("back", id, firstSeen);
     if (!thread || findMarked(comments, label)) continue;
-    if (fixedIn) {
-      const why = finding.audit ? ruling(finding, view, FULL_DETAIL) : "Its file is gone.";
-      await replyOnce(forge, thread, label, blocks(`✅ Fixed in ${fixedIn}.`, why));
-      await forge.resolveThread(thread.thread);
-    } else if (isStanding(finding) && wasFixed(finding, comments)) {
-      await replyOnce(
-        forge,
-        thread,
-        label,
-        blocks(`This is back in ${firstSeen}.`, ruling(finding, view, FULL_DETAIL)),
+    const say = (news: string): Promise<void> => {
+      const text = fit(
+        (detail) => blocks(news, fixedIn && !finding.audit ? "Its file is gone." : ruling(finding, view, detail)),
+        MAX_REPLY_BYTES,
       );
-    }
+      return replyOnce(forge, thread, label, text);
+    };
+    if (fixedIn) {
+      await say(`✅ Fixed in ${fixedIn}.`);
+      await forge.resolveThread(thread.thread);
+    } else if (isStanding(finding) && wasFixed(finding, comments)) await say(`This is back in ${firstSeen}.`);
   }
+}
+
+/**
+ * After the state was lost, gives findings the ids of the threads that are about them, and with those their
+ * resolutions. An id comes from the quote, which a model may cut differently this time.
+ */
+export async function adoptThreads(forge: Forge, findings: readonly Finding[]): Promise<Finding[]> {
+  const ours = (await forge.inlineComments()).filter(findingIdOf);
+  if (ours.length === 0) return [...findings];
+  const orphans = new Set(ours.filter((comment) => !findings.some(({ id }) => id === findingIdOf(comment))));
+  const threads = threadsOf(findings, ours);
+  const adopted = findings.map((finding) => {
+    const orphan =
+      isStanding(finding) && !threads.has(finding.id) && [...orphans].find((each) => isAbout(each, finding));
+    return orphan && orphans.delete(orphan) ? { ...finding, id: findingIdOf(orphan) ?? finding.id } : finding;
+  });
+  return applyResolutions(forge, adopted);
+}
+
+function isAbout({ place, body }: InlineComment, finding: Finding): boolean {
+  const { path, side, quote } = finding;
+  const sameCode = place.quote !== "" && (quote.includes(place.quote) || place.quote.includes(quote));
+  const claim = body.replace(/^.*\n|<details>[\s\S]*/g, "");
+  return (
+    place.path === path &&
+    place.side === side &&
+    sameCode &&
+    isOneDefect(compareWording(claim, textOf(finding), quote), true)
+  );
 }
 
 /** Takes a thread that a maintainer has resolved as a dismissal. An author can resolve threads too, and that is not one. */

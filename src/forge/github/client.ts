@@ -47,7 +47,8 @@ export function createClient(baseUrl: string, token: () => Promise<string | unde
 }
 
 function isSafeToRepeat({ method, url, query }: { method: string; url: string; query?: unknown }): boolean {
-  return method !== "POST" || url.endsWith("/access_tokens") || String(query).startsWith("query");
+  // Adding a label or a reaction that is already there changes nothing.
+  return method !== "POST" || /\/(access_tokens|labels|reactions)$/.test(url) || String(query).startsWith("query");
 }
 
 function rateLimitWait({ response }: HttpError, { status, message }: ForgeError): number | undefined {

@@ -13,6 +13,7 @@ import {
   unless,
 } from "../forge.js";
 import { commentedLine, fetchPolicy, type HostedFile, pathAndLines } from "../shared.js";
+import { writeOnce } from "../write-once.js";
 import { readCi, setCheck } from "./checks.js";
 import { commitFiles, listThreads, resolveThread } from "./graphql.js";
 import type { GitHubAccess, PullAddress, Scope } from "./scope.js";
@@ -178,7 +179,12 @@ export class GitHub implements Forge {
   }
 
   async resolveThread(thread: number): Promise<void> {
-    await unless([403, 404, 422], resolveThread(this.#scope, thread));
+    // Each try looks first, so there is nothing else to look for.
+    const resolving = writeOnce(
+      () => resolveThread(this.#scope, thread),
+      async () => undefined,
+    );
+    await unless([403, 404, 422], resolving);
   }
 
   async reviews(): Promise<Review[]> {
@@ -206,8 +212,9 @@ export class GitHub implements Forge {
 
   async withdrawReview({ id, state }: Review, message: string): Promise<void> {
     const review = { ...this.#pull, review_id: id };
-    if (state === "pending") await this.#rest.pulls.deletePendingReview(review);
-    else await this.#rest.pulls.dismissReview({ ...review, message });
+    // It may be gone by now: withdrawn by someone else, or by a try of ours that seemed to fail.
+    if (state === "pending") await unless([404], this.#rest.pulls.deletePendingReview(review));
+    else await unless([404, 422], this.#rest.pulls.dismissReview({ ...review, message }));
   }
 
   setCheck(check: Check): Promise<void> {
@@ -222,7 +229,7 @@ export class GitHub implements Forge {
   /** Adding a reaction that is already there returns it, which is the cheapest way to learn its id. */
   async setThumbsUp(present: boolean): Promise<void> {
     const { data } = await this.#rest.reactions.createForIssue({ ...this.#issue, content: "+1" });
-    if (!present) await this.#rest.reactions.deleteForIssue({ ...this.#issue, reaction_id: data.id });
+    if (!present) await unless([404], this.#rest.reactions.deleteForIssue({ ...this.#issue, reaction_id: data.id }));
   }
 
   commit(pull: PullRequest, message: string, files: ReadonlyMap<string, string>): Promise<string> {
