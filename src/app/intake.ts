@@ -22,19 +22,19 @@ export function intake(arrival: Arrival, services: Services): Promise<Intake> {
 async function onChange(change: Extract<Arrival, { type: "change" }>, { forge, reviewer }: Services): Promise<Intake> {
   // The pull request as it is now decides, not the event: that may be old, or delivered out of order.
   let pull = await forge.pull();
-  for (const wait of LAG_WAITS_MS) {
-    // The API can be a moment behind its own webhook.
-    if (pull.head !== change.before || pull.head === change.head) break;
-    pull = await sleep(wait).then(() => forge.pull());
-  }
+  // The API can be a moment behind its own webhook.
+  const lags = (): boolean => pull.head === change.before && pull.head !== change.head;
+  for (const wait of LAG_WAITS_MS) if (lags()) pull = await sleep(wait).then(() => forge.pull());
   if (!pull.open)
     return { supersede: null, work: change.action === "closed" ? [{ work: { type: "settle" }, delayMs: 0 }] : [] };
   if (change.action === "closed") return { work: [] };
-  const delayMs = change.action === "push" ? reviewer.settings.pushDelayMs : 0;
-  return {
-    supersede: pull.head,
-    work: [{ work: { type: "review", action: change.action, head: pull.head, label: change.label }, delayMs }],
-  };
+  const { action, label } = change;
+  const delayMs = action === "push" ? reviewer.settings.pushDelayMs : 0;
+  // If it is behind even now, the job looks again, and gives way to whichever head it finds.
+  if (lags()) return { work: [{ work: { type: "review", action, head: change.head }, delayMs }] };
+  const { head } = pull;
+  const review = { work: { type: "review", action, head, label }, delayMs } as const;
+  return { supersede: head, work: delayMs > 0 ? [{ work: { type: "wait", head }, delayMs: 0 }, review] : [review] };
 }
 
 async function onCommands(arrival: Exclude<Arrival, { type: "change" }>, services: Services): Promise<Intake> {

@@ -30,6 +30,8 @@ export type Arrival =
 export type Work =
   | { type: "review"; action: PullAction; head: string; label?: string }
   | { type: "command"; key: string; command: Command; author: string; head: string; comment?: CommentRef }
+  /** Says that a pushed head's review is about to start. */
+  | { type: "wait"; head: string }
   /** Ends whatever an interrupted review left unfinished. */
   | { type: "settle" };
 

@@ -26,6 +26,10 @@ export const NOTICES = {
     text: `This pull request comes from a fork, and reviews cost money. ${COMMAND} once; later pushes are then reviewed too.`,
   },
   manual: { title: "Not reviewed", text: `The policy's \`triggers\` do not cover this event. ${COMMAND}.` },
+  waiting: {
+    title: "Waiting for further pushes",
+    text: "The review starts once the pushes have stopped for a moment.",
+  },
   superseded: { title: "Waiting for the newest commit", text: "A push cancelled the review that was running." },
   closed: { title: "Review cancelled", text: "The pull request was closed before its review had finished." },
   interrupted: { title: "Review interrupted", text: `It did not finish. ${COMMAND} to start it again.` },
@@ -46,15 +50,18 @@ export function skippedNotice(key: string): Notice {
   };
 }
 
+export type Cap = "pull" | "day";
+
+export const CAP_WORDS: Readonly<Record<Cap, string>> = {
+  pull: "This pull request has reached its spending cap. The operator can raise `CROSSCHECK_MAX_PR_USD` and `CROSSCHECK_MAX_PR_TOKENS`.",
+  day: "This installation has reached today's spending cap, which starts again at midnight UTC. The operator can raise `CROSSCHECK_MAX_DAILY_USD` and `CROSSCHECK_MAX_DAILY_TOKENS`.",
+};
+
 export class CapReached extends UsageError {
   override name = "CapReached";
 
-  constructor(cap: "pull" | "day") {
-    super(
-      cap === "pull"
-        ? "This pull request has reached its spending cap. The operator can raise `CROSSCHECK_MAX_PR_USD` and `CROSSCHECK_MAX_PR_TOKENS`."
-        : "This installation has reached today's spending cap, which starts again at midnight UTC. The operator can raise `CROSSCHECK_MAX_DAILY_USD` and `CROSSCHECK_MAX_DAILY_TOKENS`.",
-    );
+  constructor(cap: Cap) {
+    super(CAP_WORDS[cap]);
   }
 }
 

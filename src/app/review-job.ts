@@ -3,27 +3,61 @@ import type { Prepared } from "../config/plan.js";
 import { type Policy, TRIGGERS } from "../config/policy.js";
 import type { PullRequest } from "../forge/forge.js";
 import { LiveBoard } from "../forge/live.js";
+import { SUMMARY } from "../forge/markers.js";
 import { readPromises } from "../forge/promises.js";
-import { applyResolutions } from "../forge/threads.js";
+import { adoptThreads, applyResolutions } from "../forge/threads.js";
+import { conclude } from "../review/conclude.js";
 import { reviseIntent, runReview } from "../review/pipeline.js";
 import type { Request } from "../review/plan.js";
 import type { Report } from "../review/report.js";
 import type { PrState } from "../review/state.js";
 import { type PullAction, Superseded } from "./jobs.js";
-import { NOTICES, type Notice, pausedNotice, skippedNotice } from "./notices.js";
+import { CAP_WORDS, CapReached, NOTICES, type Notice, pausedNotice, skippedNotice } from "./notices.js";
 import type { PullSession } from "./session.js";
 
 /** Reviews the head if an event calls for that, and otherwise says why not. */
 export async function reviewIfDue(session: PullSession, action: PullAction, label = ""): Promise<void> {
   const { pull, state } = session;
-  const reviewed = state.paidHead === pull.head && action !== "retargeted";
+  const reviewed = isReviewed(session);
   if (action === "edited" && (!reviewed || state.pausedBy)) return;
-  if (pull.draft && !reviewed) return session.announce(NOTICES.draft);
+  if (pull.draft && !reviewed) return skipDraft(session);
   await session.loadPolicy();
   if (action === "unlabeled" && !hasName(session.policy.skip_labels, label)) return;
-  if (reviewed) return action === "edited" ? lookAtPromises(session) : republish(session);
+  if (reviewed) return action === "edited" ? lookAtPromises(session) : restore(session);
   const obstacle = findObstacle(session, action);
   await (obstacle ? session.announce(obstacle) : reviewHead(session, { afresh: false }));
+}
+
+/** Gives a pushed head its check at once, and stops the older head's summary from passing for this one's. */
+export async function announceWait(session: PullSession, head: string): Promise<void> {
+  const { pull } = session;
+  if (!pull.open || pull.head !== head) return;
+  if (isReviewed(session)) return reviewIfDue(session, "push");
+  if (pull.draft) return skipDraft(session);
+  await session.loadPolicy();
+  const obstacle = findObstacle(session, "push");
+  await session.announce(obstacle ?? NOTICES.waiting, { pending: !obstacle });
+}
+
+function isReviewed(session: PullSession): boolean {
+  return session.state.paidHead === session.pull.head && !isRetargeted(session);
+}
+
+function isRetargeted({ state, pull }: PullSession): boolean {
+  return (state.baseBranch ?? pull.baseBranch) !== pull.baseBranch;
+}
+
+/** A draft costs no fetch, unless there is a summary to keep true to the policy. */
+async function skipDraft(session: PullSession): Promise<void> {
+  if (session.comments.find(SUMMARY) || session.state.running) await session.loadPolicy();
+  await session.announce(NOTICES.draft);
+}
+
+/** Shows the head's review again, in place of whatever was said since about work that came to nothing. */
+async function restore(session: PullSession): Promise<void> {
+  await session.closeAbandonedCheck();
+  await session.update({ notice: undefined, running: undefined });
+  await republish(session);
 }
 
 /** Finishes a post that failed part-way. When all is in place, this writes nothing. */
@@ -65,7 +99,9 @@ async function prepareWithPromises(session: PullSession, request?: Request): Pro
 export async function reviewHead(session: PullSession, request: Request, done: Partial<PrState> = {}): Promise<Report> {
   const { forge, pull, services } = session;
   await session.closeAbandonedCheck();
-  await session.update({ running: pull.head });
+  // What was reviewed against another base branch says nothing about this change.
+  const forgotten = isRetargeted(session) && { baseline: undefined, paidHead: undefined };
+  await session.update({ ...forgotten, baseBranch: pull.baseBranch, running: pull.head });
   await forge
     .setCheck({
       head: pull.head,
@@ -84,14 +120,16 @@ export async function reviewHead(session: PullSession, request: Request, done: P
     secrets,
     onError: services.onError,
   });
-  const report = await session
+  const fresh = await session
     .work(
       prepared,
       (context) => runReview(context, prior),
       (event) => board.onEvent(event),
     )
     .finally(() => board.stop());
+  const report = await withLostThreads(session, withCapNote(session, fresh));
   await services.onReport?.(report);
+  const ci = await forge.ci(pull.head).catch(() => undefined);
 
   // A push can arrive before its webhook does.
   const now = await forge.pull();
@@ -103,12 +141,28 @@ export async function reviewHead(session: PullSession, request: Request, done: P
     ...booked(session, report),
     paidHead: complete || usage.calls > 0 ? head : undefined,
     ...(complete && { baseline: { base, head, setup } }),
-    ci: await forge.ci(head).catch(() => undefined),
+    ci,
     notice: undefined,
     running: undefined,
   });
   await session.publish();
   return report;
+}
+
+/** Names the cap that cut a review short, since the usual advice about its budget would not help. */
+function withCapNote({ limitedBy }: PullSession, report: Report): Report {
+  const failures = [...report.reviews, report.sweep].map((run) => run?.errorKind);
+  const ranOut = [...failures, ...report.findings.map(({ auditError }) => auditError)].includes("budget");
+  if (!limitedBy || !ranOut) return report;
+  if (report.usage.calls === 0) throw new CapReached(limitedBy);
+  return { ...report, notes: [...report.notes, CAP_WORDS[limitedBy]] };
+}
+
+/** With no earlier review on record, any threads of ours are all that is left of one. */
+async function withLostThreads({ forge, state, services }: PullSession, report: Report): Promise<Report> {
+  if (state.report || report.findings.length === 0) return report;
+  const findings = await adoptThreads(forge, report.findings).catch(services.onError);
+  return findings ? conclude({ ...report, findings }) : report;
 }
 
 function booked({ state }: PullSession, report: Report): Partial<PrState> {

@@ -15,7 +15,7 @@ import type { Report, Usage } from "../review/report.js";
 import { EMPTY_STATE, type PrState } from "../review/state.js";
 import { addUsage, NO_USAGE, totalTokens } from "../review/usage.js";
 import type { Reviewer, RunOptions } from "../reviewer.js";
-import { CapReached, type Notice } from "./notices.js";
+import { type Cap, CapReached, type Notice } from "./notices.js";
 
 export type Allowance = Pick<Budget, "tokens" | "usd">;
 
@@ -37,6 +37,8 @@ export interface Services extends RunOptions {
 /** One pull request, for the length of one job. */
 export class PullSession implements Posting {
   policy: Policy = parsePolicy(undefined);
+  /** The cap that left the latest plan less than a review's usual budget. */
+  limitedBy?: Cap;
   /** What the models have cost since the state last took account of it. */
   #unbooked: Usage = NO_USAGE;
   #checkout?: Promise<Checkout>;
@@ -81,8 +83,11 @@ export class PullSession implements Posting {
     } catch (error) {
       const overApi = async (): Promise<Checkout["policyFile"]> =>
         (await forge.policyFile("own", pull)) ?? forge.policyFile("owner", pull);
-      const file = await this.#checkout.then(({ policyFile }) => policyFile, overApi).catch(() => undefined);
-      this.policy = { ...this.policy, gate: readGate(file) };
+      // A policy that cannot be read at all may have a gate.
+      const gate = await this.#checkout
+        .then(({ policyFile }) => policyFile, overApi)
+        .then(readGate, () => "check" as const);
+      this.policy = { ...this.policy, gate };
       throw error;
     }
   }
@@ -104,7 +109,12 @@ export class PullSession implements Posting {
     const { snapshot, plan } = await reviewer.prepare(source, this.policy, request);
     const least = (unit: keyof Allowance): number =>
       Math.min(plan.budget[unit], left.pull[unit], left.day?.[unit] ?? Infinity);
-    return { snapshot, plan: { ...plan, budget: { ...plan.budget, tokens: least("tokens"), usd: least("usd") } } };
+    const budget = { ...plan.budget, tokens: least("tokens"), usd: least("usd") };
+    const lowered = (["tokens", "usd"] as const).filter((unit) => budget[unit] < plan.budget[unit]);
+    this.limitedBy = (["pull", "day"] as const).find((cap) =>
+      lowered.some((unit) => left[cap]?.[unit] === budget[unit]),
+    );
+    return { snapshot, plan: { ...plan, budget } };
   }
 
   work<T>(prepared: Prepared, use: (context: Context) => Promise<T>, watch?: EventSink): Promise<T> {
@@ -132,10 +142,16 @@ export class PullSession implements Posting {
     await this.services.memory?.save(this.state);
   }
 
-  /** Says why the head has no review. */
-  async announce(notice: Notice): Promise<void> {
+  /** For a job that will start again: it replays its stored conversations, which would then count twice. */
+  forgetCost(): void {
+    this.#unbooked = NO_USAGE;
+  }
+
+  /** Says why the head has no review. With `pending`, one is on its way, and the check stays open for it. */
+  async announce(notice: Notice, { pending = false } = {}): Promise<void> {
+    const { head } = this.pull;
     await this.closeAbandonedCheck();
-    await this.update({ notice: { excused: false, ...notice, head: this.pull.head }, running: undefined });
+    await this.update({ notice: { excused: false, ...notice, head }, running: pending ? head : undefined });
     await this.publish();
   }
 

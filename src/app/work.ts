@@ -2,7 +2,7 @@ import { putSummary, renderNotice } from "../forge/publish.js";
 import { reportCommandFailure, runCommand } from "./commands/run.js";
 import { reviewedHead, Superseded, type Work } from "./jobs.js";
 import { failureNotice, isFinal, NOTICES } from "./notices.js";
-import { reviewIfDue } from "./review-job.js";
+import { announceWait, reviewIfDue } from "./review-job.js";
 import { PullSession, type Services } from "./session.js";
 
 /**
@@ -19,6 +19,7 @@ export function doWork(work: Work, services: Services, willRetry: boolean): Prom
       if (error instanceof Superseded || reason instanceof Superseded) return giveWay(session, reviewedHead(work));
       // The process is stopping, and the next one goes on from here.
       if (aborted) throw error;
+      if (willRetry && !isFinal(error)) session.forgetCost();
       await showFailure(work, session, error, willRetry).catch(services.onError);
       if (isFinal(error)) return undefined;
       throw error;
@@ -39,6 +40,8 @@ async function attempt(work: Work, session: PullSession): Promise<void> {
   services.signal.throwIfAborted();
   if (work.type === "settle") return settle(session);
   if (work.type === "command") return runCommand(session, work);
+  // The review that follows meets any failure again, and reports it.
+  if (work.type === "wait") return announceWait(session, work.head).catch(services.onError);
   if (!pull.open || pull.head !== work.head) throw new Superseded();
   return reviewIfDue(session, work.action, work.label);
 }
@@ -56,9 +59,13 @@ async function showFailure(work: Work, session: PullSession, error: unknown, wil
 }
 
 async function giveWay(session: PullSession, head: string | undefined): Promise<string | undefined> {
+  // What a cancelled review has cost counts too.
+  await session.update({});
   session.pull = await session.forge.pull();
-  await settle(session);
-  return session.pull.open && session.pull.head !== head ? session.pull.head : undefined;
+  const successor = session.pull.open && session.pull.head !== head ? session.pull.head : undefined;
+  // A check that is open on the new head is waiting for that head's own review.
+  if (session.state.running !== successor) await settle(session);
+  return successor;
 }
 
 /** Ends what a review that did not finish has left: its running check, and its live board. */
