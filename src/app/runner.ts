@@ -16,6 +16,7 @@ import { describeError, logSparingly } from "./ops/logs.js";
 import type { Metrics } from "./ops/metrics.js";
 import { mirrorDir } from "./ops/mirrors.js";
 import { ownership } from "./ops/owners.js";
+import { closeUnposted } from "./ops/unposted.js";
 import { type DailyAccount, type Transcript, withDailyCap, withResume } from "./resume.js";
 import type { Allowance, Services } from "./session.js";
 import { type Moment, toMoment } from "./timeline.js";
@@ -75,20 +76,28 @@ export class Runner {
   }
 
   async #run(turn: Turn): Promise<void> {
-    const { id, payload } = turn.job;
+    const { id, payload, starts, failures, cancelled } = turn.job;
     const job: Job = JSON.parse(payload);
     const { pull } = job;
     const services = this.#services(turn, pull);
     if (isArrival(job)) return this.#admit(job, turn, services);
     if (turn.hopeless) return abandonWork(job, services);
-    const head = await doWork(job, services, turn.willRetry);
+    // A job is cancelled, and not just dropped, only if it has run before.
+    let mayHavePosted = starts > 1 || failures > 0 || cancelled === 1;
+    const onReport = (report: Report): Promise<void> | void => {
+      mayHavePosted = true;
+      return services.onReport?.(report);
+    };
+    const head = await doWork(job, { ...services, onReport }, turn.willRetry);
+    if (mayHavePosted && turn.job.head && (head || turn.cancelled.aborted))
+      await closeUnposted(turn.job.head, { ...services, signal: turn.stopped });
     // A push whose webhook cancelled this job brings its own review. One that was only noticed may never do so.
     if (!head || turn.cancelled.aborted) return;
     const { pushDelayMs } = this.#options.reviewer.settings;
     await this.submit(`${id}/${head}`, { type: "review", action: "push", head, pull }, pushDelayMs, { id });
   }
 
-  /** Turns a webhook into work. It is too small a step to crash a process, so even a hopeless one is tried. */
+  /** Turns a webhook into work. */
   async #admit(arrival: Arrival & { pull: PullRef }, { job }: Turn, services: Services): Promise<void> {
     const { supersede, work } = await intake(arrival, services);
     if (supersede !== undefined) await this.#options.store.ledger.supersede(job.lane, supersede);

@@ -20,7 +20,7 @@ export interface Turn {
   /** Aborts when this process must let go: another may take the job over, so nothing more may be written. */
   stopped: AbortSignal;
   willRetry: boolean;
-  /** It has been started too often, and should only say so. */
+  /** This work has been started too often, and should only say so. */
   hopeless: boolean;
 }
 
@@ -153,7 +153,7 @@ export class Worker {
       return { ending: "failed", error: new Error("Even reporting its failure ends the process") };
     }
     const willRetry = job.failures < RETRY_DELAYS_MS.length;
-    const hopeless = job.starts > FRUITLESS_STARTS.hopeless;
+    const hopeless = job.kind === "work" && job.starts > FRUITLESS_STARTS.hopeless;
     try {
       stop.signal.throwIfAborted();
       await this.#options.run({ job, cancelled: cancel.signal, stopped: stop.signal, willRetry, hopeless });

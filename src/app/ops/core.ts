@@ -1,5 +1,6 @@
 import type { Logger, Probot } from "probot";
 import type { Settings } from "../../config/settings.js";
+import { dashboardHandler } from "../../dashboard/handler.js";
 import { UsageError } from "../../errors.js";
 import type { Forge } from "../../forge/forge.js";
 import type { Env } from "../../repo/git.js";
@@ -12,7 +13,7 @@ import { configuredHosts } from "../hosts.js";
 import { type PullRef, repoKey } from "../jobs.js";
 import { Runner } from "../runner.js";
 import { healthHandler } from "./health.js";
-import { describeError, keepPayloadsOut, logSparingly } from "./logs.js";
+import { describeError, keepPayloadsOut, logSparingly, unlogged } from "./logs.js";
 import { Metrics } from "./metrics.js";
 import { Mirrors } from "./mirrors.js";
 import { installationKey } from "./owners.js";
@@ -62,7 +63,9 @@ export class Core {
   /** Adds the webhooks and the pages of a server. */
   listen(probot: Probot, addHandler: (handler: Handler) => void): void {
     keepPayloadsOut(probot.log, this.#settings.secrets);
-    addHandler(this.health);
+    addHandler(unlogged(this.health));
+    const token = this.#settings.dashboardToken;
+    if (token) addHandler(unlogged(dashboardHandler({ store: this.#store, token })));
     const inbox = this.#inbox();
     for (const host of this.#hosts) host.listen(inbox, { probot, addHandler });
   }

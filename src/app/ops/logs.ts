@@ -4,6 +4,7 @@ import { messageOf } from "../../errors.js";
 import { apiUrl } from "../../forge/github/client.js";
 import { redact } from "../../render/redact.js";
 import type { Env } from "../../repo/git.js";
+import type { Handler } from "../host.js";
 
 const MAX_CAUSE_CHARS = 300;
 const REPEAT_AFTER_MS = 10_000;
@@ -43,5 +44,18 @@ export function logSparingly(log: Logger, message: string, secrets: readonly str
 export function keepRequestsOut(log: Logger): void {
   log.onChild = (child) => {
     if (child.level !== "silent" && child.bindings().name === "http") child.level = "silent";
+  };
+}
+
+/** The same for one handler's requests, for `probot run`, whose request logger is made before we are loaded. */
+export function unlogged(handler: Handler): Handler {
+  return async (request, response) => {
+    const { log } = response as { log?: Logger };
+    if (!log) return handler(request, response);
+    const { level } = log;
+    log.level = "silent";
+    const answered = await handler(request, response);
+    if (!answered) log.level = level;
+    return answered;
   };
 }
