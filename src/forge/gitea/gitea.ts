@@ -225,7 +225,8 @@ class Gitea implements Forge {
     const named = (labels: Label[] | null): Label | undefined => labels?.find((label) => label.name === name);
     if (!present) {
       const label = named(await this.#api.get(path));
-      if (label) await unless([404], this.#api.send("DELETE", `${path}/${label.id}`));
+      // Sent even for a label that is not there, which is how the Action learns whether its token may write.
+      await unless([404, 422], this.#api.send("DELETE", `${path}/${label?.id ?? 0}`));
     } else if (!named(await this.#api.send("POST", path, { labels: [name] }))) {
       // Gitea passes over a name that neither the repository nor its organisation has.
       const { id } = await this.#api.send<Label>("POST", `${this.#scope.repo}/labels`, { name, color: LABEL_COLOUR });

@@ -2,6 +2,8 @@ import { type Comment, ForgeError, type NewReview, type Review, unless } from ".
 import { findMarked, readReviewMarker, reviewMarker } from "../markers.js";
 import { type Authored, type Scope, toComment } from "./scope.js";
 
+const SEE_ABOVE = "Crosscheck has blocking findings. See the comments above, and the summary.";
+
 export interface HostedReview extends Authored {
   state: string;
   dismissed: boolean;
@@ -35,6 +37,7 @@ export async function createReview(scope: Scope, { head, body, requestChanges, c
   const submit = (review: object): Promise<unknown> =>
     scope.api.send("POST", `${scope.pull}/reviews`, { commit_id: head, ...review });
   const label = reviewMarker(head, false, readReviewMarker(ours(body))?.findings ?? []);
+  const [requestLabel, ...text] = body.split("\n");
   const reviews = await listReviews(scope);
   if (!(await clearPending(scope, reviews)))
     throw new ForgeError(422, "Gitea would publish your own pending review together with this one.");
@@ -42,7 +45,7 @@ export async function createReview(scope: Scope, { head, body, requestChanges, c
     if (comments.length > 0 && !findMarked(reviews, label)) {
       await submit({
         event: "COMMENT",
-        body: requestChanges ? label : body,
+        body: requestChanges ? [label, ...text].join("\n") : body,
         comments: comments.map(({ path, side, endLine, body }) => ({
           path,
           body,
@@ -50,7 +53,8 @@ export async function createReview(scope: Scope, { head, body, requestChanges, c
         })),
       });
     }
-    if (requestChanges) await submit({ event: "REQUEST_CHANGES", body });
+    if (requestChanges)
+      await submit({ event: "REQUEST_CHANGES", body: comments.length > 0 ? `${requestLabel}\n${SEE_ABOVE}` : body });
   } catch (error) {
     // If this fails too, the next review clears up before it starts.
     await listReviews(scope)

@@ -20,7 +20,7 @@ function reviewer(state = { fixed: false }): Script {
 
 if (!GITEA_BINARY) console.warn("Skipping the tests against a real Gitea: there is no `gitea` on PATH. See .ci/gitea.");
 
-describe.skipIf(!GITEA_BINARY)("a real Gitea", () => {
+describe.skipIf(!GITEA_BINARY)("a real Gitea", { timeout: 180_000 }, () => {
   let gitea: RealGitea;
   let token: string;
 
@@ -99,7 +99,10 @@ describe.skipIf(!GITEA_BINARY)("a real Gitea", () => {
       const shop = await served({ bot, policy: "gate: request-changes\ncomments: per-model" });
       await shop.open();
       await shop.reaches("failure", "Blocking issues");
-      expect(await shop.reviews()).toMatchObject([{ state: "COMMENT" }, { state: "REQUEST_CHANGES" }]);
+      expect(await shop.reviews()).toMatchObject([
+        { state: "COMMENT", body: expect.stringContaining("1 new finding below") },
+        { state: "REQUEST_CHANGES", body: expect.stringContaining("See the comments above") },
+      ]);
       expect(await shop.marked("model")).toHaveLength(2);
 
       shop.pushFix();
@@ -179,6 +182,10 @@ describe.skipIf(!GITEA_BINARY)("a real Gitea", () => {
       await api("PUT", "/collaborators/bot", { permission: "write" });
       expect(await writers()).toEqual([false, false, true]);
       expect(await writers(openGitea(where))).toEqual([false, false, false]);
+
+      await forge.setLabel("not there", false);
+      const reader = openGitea({ ...where, token: await gitea.token("stranger", SCOPES) });
+      await expect(reader.setLabel("not there", false)).rejects.toMatchObject({ status: 403 });
 
       const narrow = openGitea({ ...where, token: await gitea.token("bot", ["write:repository", "write:issue"]) });
       await expect(narrow.createComment("Hello")).rejects.toThrow(/read:user/);
