@@ -6,7 +6,7 @@ import type { Score, Share } from "./tally.js";
 /** The scoreboard's words, which the terminal and the dashboard share. */
 
 const NONE = "–";
-/** Below this many, a share can be out by 18 points or more, at 95% confidence. */
+/** Below this many, a share near one half can be out by 18 points, at 95% confidence. */
 const SMALL_SAMPLE = 30;
 
 export interface Cell {
@@ -52,39 +52,19 @@ const timeColumn = (title: string, key: "medianMs" | "p95Ms"): Column => ({
   cell: ({ latency: { [key]: ms, of } }) => (ms === null ? { figure: NONE } : { figure: duration(ms), sample: of }),
 });
 
-export const COLUMN_GROUPS: readonly { title: string; columns: readonly Column[] }[] = [
-  {
-    title: "Rulings",
-    columns: [
-      { title: "Findings", cell: ({ findings }) => ({ figure: count(findings) }) },
-      shareColumn("Confirmed", (score) => score.confirmed),
-      shareColumn("Refuted", (score) => score.refuted),
-      shareColumn("Rejected", (score) => score.rejected),
-    ],
-  },
-  {
-    title: "Worth",
-    columns: [
-      { title: "Unique", cell: ({ unique }) => ({ figure: count(unique.count), sample: unique.of || undefined }) },
-      shareColumn("Fixed", (score) => score.fixed),
-      shareColumn("Dismissed", (score) => score.dismissed),
-    ],
-  },
-  {
-    title: "Reliability",
-    columns: [
-      shareColumn("Failed", (score) => score.failures),
-      timeColumn("Median", "medianMs"),
-      timeColumn("95th", "p95Ms"),
-    ],
-  },
-  {
-    title: "Cost",
-    columns: [
-      { title: "Total", cell: ({ usage }) => ({ figure: dollars(usage.cost) }) },
-      { title: "Per confirmed", cell: costPerConfirmed },
-    ],
-  },
+export const COLUMNS: readonly Column[] = [
+  { title: "Findings", cell: ({ findings }) => ({ figure: count(findings) }) },
+  shareColumn("Confirmed", (score) => score.confirmed),
+  shareColumn("Refuted", (score) => score.refuted),
+  shareColumn("Rejected", (score) => score.rejected),
+  { title: "Unique", cell: ({ unique }) => ({ figure: count(unique.count), sample: unique.of || undefined }) },
+  shareColumn("Fixed", (score) => score.fixed),
+  shareColumn("Dismissed", (score) => score.dismissed),
+  shareColumn("Failed", (score) => score.failures),
+  timeColumn("Median time", "medianMs"),
+  timeColumn("p95 time", "p95Ms"),
+  { title: "Cost", cell: ({ usage }) => ({ figure: dollars(usage.cost) }) },
+  { title: "Per confirmed", cell: costPerConfirmed },
 ];
 
 export function seatName({ model, role }: ModelScore): string {
@@ -114,7 +94,7 @@ export function notesOf({ models, unreadable }: Scoreboard): string[] {
     return own.length > 0 ? `${seatName(score)}: ${own.join("; ")}.` : [];
   });
   return [
-    "Each figure is followed by its sample size, n. Unique: confirmed findings that nobody else raised. Fixed and dismissed: of the findings that were upheld. A row's cost leaves out the rulings on its findings.",
+    "n is the sample size. Unique: confirmed findings that nobody else raised. Fixed and dismissed: of the findings that were upheld. A row's cost leaves out the rulings on its findings.",
     ...caveats,
     ...(unreadable > 0 ? [`Left out: ${plural(unreadable, "run")} that could not be read.`] : []),
   ];

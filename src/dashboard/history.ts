@@ -1,12 +1,11 @@
 import { setImmediate as yieldTurn } from "node:timers/promises";
-import { type SelectQueryBuilder, sql } from "kysely";
 import type { Moment } from "../app/timeline.js";
-import { remember, unique } from "../collections.js";
+import { groupBy, remember } from "../collections.js";
 import type { Finding, Report } from "../review/report.js";
 import { DAY_MS } from "../store/records.js";
-import type { Database, RunRow, Tables } from "../store/schema.js";
+import type { Database, RunRow } from "../store/schema.js";
 
-const IDS_PER_PAGE = 1000;
+const IDS_PER_PAGE = 500;
 const REPORTS_PER_PAGE = 50;
 
 export interface Filter {
@@ -42,66 +41,72 @@ export async function* pullHistories(db: Database, filter: Filter): AsyncGenerat
 
 async function runIdsByPull(db: Database, filter: Filter): Promise<Iterable<string[]>> {
   const byLane = new Map<string, string[]>();
-  const all = db.selectFrom("runs").select(["id", "lane", "repo", "ended_at"]).limit(IDS_PER_PAGE);
-  let rows = await beyond(all, ">", { ended_at: startOf(filter), id: "" }).execute();
-  while (rows.length > 0) {
-    // Filtered here, since no index has the name, and one query for a rare one would read the whole table.
-    for (const { id, lane, repo } of rows) {
-      if (!filter.repo || repo.toLowerCase() === filter.repo.toLowerCase()) remember(byLane, lane, () => []).push(id);
-    }
-    await yieldTurn();
-    rows = await beyond(all, ">", rows.at(-1)).execute();
-  }
-  return byLane.values();
+  for await (const { id, lane } of newestFirst(db, filter)) remember(byLane, lane, () => []).push(id);
+  return [...byLane.values()].map((ids) => ids.reverse());
 }
 
 async function readPulls(db: Database, ids: readonly string[]): Promise<PullHistory[]> {
-  const byLane = new Map<string, StoredRun[]>();
-  for (let from = 0; from < ids.length; from += REPORTS_PER_PAGE) {
-    // SQLite answers without leaving the event loop, so webhooks get a turn only here.
-    await yieldTurn();
-    const page = db.selectFrom("runs").where("id", "in", ids.slice(from, from + REPORTS_PER_PAGE));
-    const rows = await page.selectAll().execute();
-    rows.sort((a, b) => a.ended_at - b.ended_at);
-    for (const row of rows) remember(byLane, row.lane, () => []).push(toRun(row));
-  }
+  const byLane = groupBy(await readRuns(db, ids), ({ lane }) => lane);
   const latest = await latestFindings(db, [...byLane.keys()]);
   return [...byLane].map(([lane, runs]) => ({ runs, findings: latest.get(lane) ?? [] }));
 }
 
 export async function latestFindings(db: Database, lanes: readonly string[]): Promise<Map<string, Finding[]>> {
   if (lanes.length === 0) return new Map();
-  const rows = await db.selectFrom("pulls").select(["lane", "state"]).where("lane", "in", unique(lanes)).execute();
+  const rows = await db.selectFrom("pulls").select(["lane", "state"]).where("lane", "in", lanes).execute();
   return new Map(rows.map(({ lane, state }) => [lane, parse<{ report?: Report }>(state)?.report?.findings ?? []]));
 }
 
 export async function findRun(db: Database, id: string): Promise<StoredRun | undefined> {
-  const row = await db.selectFrom("runs").selectAll().where("id", "=", id).executeTakeFirst();
-  return row && toRun(row);
+  return (await readRuns(db, [id]))[0];
 }
 
 /** Newest first, going on from the run `before`. */
 export async function recentRuns(db: Database, filter: Filter, limit: number, before?: Place): Promise<StoredRun[]> {
-  const all = db.selectFrom("runs").selectAll().where("ended_at", ">=", startOf(filter)).limit(limit);
-  const runs = filter.repo ? all.where(sql`lower(repo)`, "=", filter.repo.toLowerCase()) : all;
-  return (await beyond(runs, "<", before).execute()).map(toRun);
+  const ids: string[] = [];
+  for await (const { id } of newestFirst(db, filter, before)) if (ids.push(id) === limit) break;
+  return readRuns(db, ids);
 }
 
-type Place = Pick<RunRow, "ended_at" | "id">;
-type Runs<Row> = SelectQueryBuilder<Tables, "runs", Row>;
-
-function startOf({ days }: Filter): number {
-  return days ? Math.max(0, Date.now() - days * DAY_MS) : 0;
-}
+type Place = Pick<RunRow, "id" | "lane" | "ended_at">;
 
 /** Pages by key, since runs come and go between pages. */
-function beyond<Row>(runs: Runs<Row>, way: "<" | ">", place?: Place): Runs<Row> {
-  const order = way === ">" ? "asc" : "desc";
-  const sorted = runs.orderBy("ended_at", order).orderBy("id", order);
-  if (!place) return sorted;
-  return sorted
-    .where("ended_at", `${way}=`, place.ended_at)
-    .where((row) => row.or([row("ended_at", way, place.ended_at), row("id", way, place.id)]));
+async function* newestFirst(db: Database, { days, repo }: Filter, before?: Place): AsyncGenerator<Place> {
+  const all = db
+    .selectFrom("runs")
+    .select(["id", "lane", "repo", "ended_at"])
+    .where("ended_at", ">=", days ? Date.now() - days * DAY_MS : 0)
+    .orderBy("ended_at", "desc")
+    .orderBy("id", "desc")
+    .limit(IDS_PER_PAGE);
+  const after = ({ ended_at, id }: Place): typeof all =>
+    all.where("ended_at", "<=", ended_at).where((row) => row.or([row("ended_at", "<", ended_at), row("id", "<", id)]));
+  let page = before ? after(before) : all;
+  for (;;) {
+    const rows = await inTurn(page);
+    // No index has the name, so one query for a rare one would read the whole table at once.
+    yield* rows.filter((row) => !repo || row.repo.toLowerCase() === repo.toLowerCase());
+    const last = rows[IDS_PER_PAGE - 1];
+    if (!last) return;
+    page = after(last);
+  }
+}
+
+/** In the order of `ids`, without any that has expired meanwhile. */
+async function readRuns(db: Database, ids: readonly string[]): Promise<StoredRun[]> {
+  const found = new Map<string, StoredRun>();
+  for (let from = 0; from < ids.length; from += REPORTS_PER_PAGE) {
+    const page = ids.slice(from, from + REPORTS_PER_PAGE);
+    for (const row of await inTurn(db.selectFrom("runs").selectAll().where("id", "in", page)))
+      found.set(row.id, toRun(row));
+  }
+  return ids.flatMap((id) => found.get(id) ?? []);
+}
+
+/** SQLite answers without leaving the event loop, so webhooks get a turn only here. */
+async function inTurn<Row>(query: { execute(): Promise<Row[]> }): Promise<Row[]> {
+  await yieldTurn();
+  return query.execute();
 }
 
 function toRun(row: RunRow): StoredRun {

@@ -6,7 +6,7 @@ import { capitalise, plural } from "../words.js";
 import { type Bar, barChart, legend } from "./charts.js";
 import {
   type Cell,
-  COLUMN_GROUPS,
+  COLUMNS,
   costPerConfirmed,
   count,
   dollars,
@@ -22,7 +22,6 @@ import type { ModelScore, Scoreboard } from "./scoreboard.js";
 import type { Score } from "./tally.js";
 
 const JOBS_SHOWN = 20;
-const COLUMNS = COLUMN_GROUPS.flatMap(({ columns }) => columns);
 const OUTCOMES: readonly { name: string; tone: Tone; of(score: Score): number }[] = [
   { name: "confirmed", tone: "good", of: ({ confirmed }) => confirmed.count },
   {
@@ -85,7 +84,7 @@ function scores(board: Scoreboard): Html {
     models.flatMap(({ model, lenses }) => lenses.map((score) => [html`${score.lens} <small>${model}</small>`, score])),
   );
   const notes = html`<ul class="notes soft">${notesOf(board).map((note) => html`<li>${note}</li>`)}</ul>`;
-  return html`<div class="pair">${section("What became of the findings", [outcomes, legend(OUTCOMES)])}
+  return html`<div class="pair">${section("Findings, by ruling", [outcomes, legend(OUTCOMES)])}
 ${section("Cost per confirmed finding", costs)}</div>
 ${section("By model", [byModel, notes])}${section("By model and lens", byLens)}`;
 }

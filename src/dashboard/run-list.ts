@@ -1,4 +1,4 @@
-import { duration, VERDICT_WORDS } from "../render/wording.js";
+import { duration, headline } from "../render/wording.js";
 import { isStanding } from "../review/verdict.js";
 import { dollars } from "./columns.js";
 import type { Filter, StoredRun } from "./history.js";
@@ -17,13 +17,10 @@ export function runList(runs: readonly StoredRun[], limit: number, filter: Filte
 }
 
 function row({ id, repo, number, head, started_at, ended_at, report }: StoredRun): Content[] {
-  const shortfall = report && !report.complete && report.verdict !== "incomplete" && html` ${tag("odd", "Incomplete")}`;
   return [
     html`<a href="${ROOT}/runs/${encodeURIComponent(id)}">${repo} #${number}</a>`,
     html`<code>${head.slice(0, 7)}</code>`,
-    report
-      ? [tag(VERDICT_TONES[report.verdict], VERDICT_WORDS[report.verdict]), shortfall]
-      : tag("plain", "Unreadable"),
+    report ? tag(VERDICT_TONES[report.verdict], headline(report)) : tag("plain", "Unreadable"),
     report?.findings.filter(isStanding).length,
     duration(ended_at - started_at),
     report && dollars(report.usage.cost),

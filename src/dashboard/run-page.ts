@@ -96,7 +96,7 @@ function finding(then: Finding, { state, decision }: Finding, report: Report): H
   return html`<article><h3>${number !== undefined && `${number}. `}${title}</h3>
 <p>${tag("plain", severity)} ${tag(STATUS_TONES[then.status], auditLabel(then))} ${fate && tag("info", fate)}</p>
 <p class="soft">Raised by ${listed(raisers) || "the intent check"}${earlier}</p>
-${citation(then)}<p class="prose">${body}</p>
+${citation(then)}${prose(body)}
 ${suggestion !== undefined && html`<p class="soft">Suggested</p><pre>${dedent(then, suggestion)[1]}</pre>`}
 ${audit && ruling(audit)}
 ${decision && html`<p>${capitalise(state)} by ${decision.by}${decision.reason && `: ${decision.reason}`}</p>`}</article>`;
@@ -105,7 +105,13 @@ ${decision && html`<p>${capitalise(state)} by ${decision.by}${decision.reason &&
 function ruling(audit: Audit): Html {
   const caveat = unsupportedNote(audit);
   return html`<div class="ruling"><p class="soft">${audit.model} ruled: ${audit.ruling}</p>
-<p class="prose">${audit.reasoning}</p>${caveat && html`<p>${caveat}</p>`}${audit.evidence.map(citation)}</div>`;
+${prose(audit.reasoning)}${caveat && html`<p>${caveat}</p>`}${audit.evidence.map(citation)}</div>`;
+}
+
+/** Models write Markdown. Only its code spans are set apart, and the rest stays as it was typed. */
+function prose(text: string): Html {
+  const parts = text.split(/(?<!`)`([^`\n]+)`(?!`)/).map((part, at) => (at % 2 ? html`<code>${part}</code>` : part));
+  return html`<p class="prose">${parts}</p>`;
 }
 
 function citation(cited: Citation): Html {

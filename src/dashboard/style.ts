@@ -30,6 +30,7 @@ small, .soft, dt { color: var(--soft); font-size: 13px; font-weight: 400; }
 code, pre { font: 13px/1.5 ui-monospace, monospace; }
 pre { margin: 6px 0; padding: 8px 12px; background: var(--track); border-radius: 6px; }
 pre, .prose { white-space: pre-wrap; }
+.prose code { padding: 1px 4px; background: var(--track); border-radius: 4px; }
 section, .tiles > div { min-width: 0; background: var(--card); border: 1px solid var(--line); border-radius: 10px; }
 section { margin-top: 16px; padding: 16px; }
 .top { display: flex; flex-wrap: wrap; gap: 8px 24px; align-items: end; justify-content: space-between; }
@@ -37,6 +38,7 @@ form { display: flex; flex-wrap: wrap; gap: 8px; align-items: end; }
 label { display: grid; color: var(--soft); font-size: 13px; }
 input, select, button { height: 38px; padding: 0 10px; border: 1px solid var(--plain); border-radius: 6px; background: var(--card); color: var(--text); font: 16px system-ui, sans-serif; }
 input { width: 150px; }
+::placeholder { color: var(--soft); }
 button { cursor: pointer; }
 .tiles { display: grid; grid-template-columns: repeat(auto-fit, minmax(140px, 1fr)); gap: 16px; margin: 16px 0 0; }
 .tiles > div { padding: 12px 16px; }
@@ -49,7 +51,7 @@ thead th { border: 0; color: var(--soft); font-size: 13px; font-weight: 500; }
 tbody th { font-weight: 500; }
 tr > :first-child { position: sticky; left: 0; min-width: 130px; padding-left: 0; background: var(--card); white-space: normal; }
 .scores :is(td, th + th) { text-align: right; }
-.scores td { vertical-align: top; line-height: 1.3; }
+.scores tbody :is(td, th) { vertical-align: top; line-height: 1.3; }
 .scores small { display: block; font-size: 11px; }
 .notes { margin: 12px 0 0; padding: 0; list-style: none; }
 .bars { display: grid; gap: 10px; margin: 0; padding: 0; list-style: none; }

@@ -1,10 +1,10 @@
 import { oneLine } from "../render/literal.js";
 import { type Paint, wrap } from "../render/paint.js";
-import { COLUMN_GROUPS, type Column, count, notesOf, scopeOf, seatName, totalsOf } from "./columns.js";
+import { COLUMNS, type Column, count, notesOf, scopeOf, seatName, totalsOf } from "./columns.js";
 import type { Scoreboard } from "./scoreboard.js";
 import type { Score } from "./tally.js";
 
-const GAP = "   ";
+const GAP = "  ";
 
 interface Row {
   name: string;
@@ -12,24 +12,25 @@ interface Row {
 }
 
 export function renderScoreboard(board: Scoreboard, { paint, width }: { paint: Paint; width: number }): string {
+  const heading = paint("bold", `Scoreboard: ${oneLine(scopeOf(board))}`);
+  if (board.runs + board.unreadable === 0) return `${heading}\nNo runs to count.\n`;
   const rows = board.models.flatMap((model) => [
     { name: oneLine(seatName(model)), score: model },
     ...model.lenses.map((score) => ({ name: `  ${oneLine(score.lens)}`, score })),
   ]);
   const names = ["", ...rows.map(({ name }) => name)];
   const longest = Math.max(...names.map(({ length }) => length));
-  // Groups of columns share a table for as long as they fit the terminal.
+  // A column that does not fit the terminal starts another table.
   const tables: string[][] = [];
-  for (const { columns } of COLUMN_GROUPS) {
-    const drawn = columns.map((column) => draw(column, rows, paint));
-    const extend = (lines: readonly string[]): string[] =>
-      lines.map((line, at) => [line, ...drawn.map((cells) => cells[at])].join(GAP));
+  for (const column of COLUMNS) {
+    const cells = draw(column, rows, paint);
+    const extend = (lines: readonly string[]): string[] => lines.map((line, at) => line + GAP + cells[at]);
     const wider = extend(tables.at(-1) ?? []);
     if (wider[0] && wider[0].length <= width) tables.splice(-1, 1, wider);
     else tables.push(extend(names.map((name) => name.padEnd(longest))));
   }
   const blocks = [
-    [paint("bold", `Scoreboard: ${oneLine(scopeOf(board))}`), totalsOf(board)],
+    [heading, totalsOf(board)],
     ...(rows.length > 0 ? tables.map(([head = "", ...lines]) => [paint("bold", head), ...lines]) : []),
     notesOf(board).flatMap((note) => wrap(oneLine(note), width)),
   ];
