@@ -1,0 +1,86 @@
+name: Crosscheck
+description: Reviews a pull request with a panel of models, checks each finding against the code, and audits the rest.
+branding:
+  icon: check-square
+  color: blue
+
+inputs:
+  models:
+    description: The panel, as provider/model, comma-separated. Defaults to CROSSCHECK_MODELS.
+  auditor:
+    description: Auditors in order of preference, in the same form. Defaults to CROSSCHECK_AUDITOR.
+  fail-on:
+    description: Fails the step at this verdict or a worse one, `minor` or `blocking`. Unset, no finding fails it.
+  state-secret:
+    description: Signs what is remembered between runs. At least 16 characters. Defaults to one made from the providers' keys.
+  settings:
+    description: The text of a settings file, for what has no variable, such as `model_settings`.
+  token:
+    description: The token with which to read the pull request and to post.
+    default: ${{ github.token }}
+  app-slug:
+    description: The slug of the GitHub App that `token` belongs to, if it is an App's.
+    default: github-actions
+
+outputs:
+  verdict:
+    description: blocking, minor, incomplete or clean. `skipped` when no review was due or possible.
+    value: ${{ steps.review.outputs.verdict }}
+  complete:
+    description: true if the head has a complete review and this run did not fail, else false.
+    value: ${{ steps.review.outputs.complete }}
+  findings:
+    description: The number of standing findings. Empty when the head has no review.
+    value: ${{ steps.review.outputs.findings }}
+  report:
+    description: The path of the JSON report. Empty when the head has no review.
+    value: ${{ steps.review.outputs.report }}
+
+runs:
+  using: composite
+  steps:
+    - name: Set up Node
+      uses: actions/setup-node@48b55a011bda9f5d6aeb4c2d9c7362e8dae4041e # v6.4.0
+      with:
+        node-version: "24"
+        package-manager-cache: false
+        token: ""
+      env:
+        # This step runs `yarn --version` in the workspace, where a checkout could name its own yarn.
+        YARN_IGNORE_PATH: "1"
+        COREPACK_ENABLE_PROJECT_SPEC: "0"
+        # Every step inherits the caller's `env`, and one that is not a script can drop variables only by name.
+        OPENAI_API_KEY: ""
+        ANTHROPIC_API_KEY: ""
+        GEMINI_API_KEY: ""
+        OPENROUTER_API_KEY: ""
+        DEEPSEEK_API_KEY: ""
+        OLLAMA_API_KEY: ""
+
+    - name: Build Crosscheck
+      shell: bash
+      # `exec` leaves no parent process from which the dropped variables could be read.
+      run: |
+        cd "$GITHUB_ACTION_PATH"
+        kept=()
+        for name in PATH HOME TMPDIR HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy \
+          NODE_EXTRA_CA_CERTS NPM_CONFIG_REGISTRY npm_config_registry; do
+          if [ -n "${!name:-}" ]; then kept+=("$name=${!name}"); fi
+        done
+        exec env -i "${kept[@]}" sh -c 'npm ci --include=dev --ignore-scripts --no-audit --no-fund && npm run build'
+
+    - name: Review
+      id: review
+      shell: bash
+      env:
+        INPUT_MODELS: ${{ inputs.models }}
+        INPUT_AUDITOR: ${{ inputs.auditor }}
+        INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        INPUT_STATE_SECRET: ${{ inputs.state-secret }}
+        INPUT_SETTINGS: ${{ inputs.settings }}
+        INPUT_TOKEN: ${{ inputs.token }}
+        INPUT_APP_SLUG: ${{ inputs.app-slug }}
+      # `exec` lets the signal of a cancelled run reach Node, which then closes its check.
+      run: |
+        cd "$GITHUB_ACTION_PATH"
+        exec node dist/action/main.js

@@ -1,0 +1,60 @@
+import { messageOf } from "../errors.js";
+import { oneLine } from "../render/literal.js";
+import { shorten } from "../render/markdown.js";
+import { redact } from "../render/redact.js";
+import type { ReviewEvent } from "../review/events.js";
+
+const MAX_CHARS = 2000;
+
+/** The job's log. The runner obeys commands in it, so nothing else may write there. */
+export class Log {
+  readonly #output: NodeJS.WritableStream;
+  readonly #secrets: string[] = [];
+  readonly #warnings = new Set<string>();
+
+  constructor(output: NodeJS.WritableStream) {
+    this.#output = output;
+  }
+
+  get warnings(): string[] {
+    return [...this.#warnings];
+  }
+
+  hide(secrets: readonly string[]): void {
+    this.#secrets.push(...secrets);
+  }
+
+  /** An error or a text, on one line and without secrets. */
+  describe(what: unknown): string {
+    return shorten(oneLine(redact(messageOf(what), this.#secrets)), MAX_CHARS);
+  }
+
+  info(text: string): void {
+    this.#write("Crosscheck: ", this.describe(text));
+  }
+
+  /** Shows on the run's page, once. */
+  warn(what: unknown): void {
+    const text = this.describe(what);
+    if (!this.#warnings.has(text)) this.annotate("warning", text);
+    this.#warnings.add(text);
+  }
+
+  annotate(level: "notice" | "warning" | "error", text: string): void {
+    this.#write(`::${level} title=Crosscheck::`, this.describe(text).replaceAll("%", "%25"));
+  }
+
+  follow(event: ReviewEvent): void {
+    if (event.type === "started") this.info(`reviewing with ${event.models.join(", ")}`);
+    if (event.type !== "failed") return;
+    const { task, model, failure } = event;
+    // The objection to a bad answer can quote code that has not been redacted yet.
+    const detail = ["malformed", "uncited"].includes(failure.kind) ? "" : (failure.detail ?? "");
+    this.info(`a ${task} by ${model} failed (${failure.kind}). ${detail}`);
+  }
+
+  /** A command starts a line with `::`, or has the older `##[` anywhere in it. */
+  #write(prefix: string, line: string): void {
+    this.#output.write(`${prefix}${line.replaceAll("##[", "## [")}\n`);
+  }
+}

@@ -1,0 +1,73 @@
+import type { Notice } from "../app/notices.js";
+import type { PullSession } from "../app/session.js";
+import { EXIT } from "../cli/io.js";
+import { UsageError } from "../errors.js";
+import type { View } from "../render/markdown.js";
+import { VERDICT_WORDS } from "../render/wording.js";
+import type { Report, Verdict } from "../review/report.js";
+import type { Inputs } from "./inputs.js";
+
+/** How a run ends. */
+export interface Outcome {
+  /** The review of the pull request's head, which an earlier run may have made. */
+  review?: { report: Report; view: View };
+  /** Why there is none. */
+  notice?: Notice;
+  /** A maintainer has let this head pass. */
+  overridden?: boolean;
+  /** What stopped this run, or part of it. */
+  failure?: { error: unknown };
+}
+
+const ASK = "Someone with write access can comment `/crosscheck review` in the conversation to have it reviewed.";
+
+export const SKIPS = {
+  event: { title: "Nothing to do", text: "This event calls for no review and holds no command.", excused: true },
+  closed: { title: "Nothing to do", text: "The pull request is closed.", excused: true },
+  stranger: { title: "Nothing to do", text: "Commands need write access to the repository.", excused: true },
+  fork: {
+    title: "Not reviewed: the pull request comes from a fork",
+    text: `This run has a read-only token and no secrets. ${ASK}`,
+    excused: true,
+  },
+  dependabot: {
+    title: "Not reviewed: Dependabot started this run",
+    text: `Its runs do not get the repository's secrets, or a token that may post. ${ASK}`,
+    excused: true,
+  },
+} as const satisfies Record<string, Notice>;
+
+export function missingSecrets(variables: readonly string[]): Notice {
+  const names = variables.map((name) => `\`${name}\``).join(", ");
+  return {
+    title: "Not reviewed: a secret is missing",
+    text: `The workflow sets ${names} to nothing. Add the secret that it names in the repository's settings.`,
+  };
+}
+
+/** Where the pull request stands. */
+export function outcomeOf({ forge, pull, state: { report, notice, override } }: PullSession): Outcome {
+  const overridden = override?.head === pull.head;
+  if (!pull.open) return { notice: SKIPS.closed };
+  if (notice?.head === pull.head) return { notice, overridden };
+  if (report?.head !== pull.head) return { notice: { title: "Not reviewed yet", text: ASK }, overridden };
+  const link: View["link"] = (citation) => forge.permalink(pull, citation.commit ?? report[citation.side], citation);
+  return { review: { report, view: { minSeverity: "P3", inline: new Set(), link } }, overridden };
+}
+
+export function verdictOf({ review, notice, failure }: Outcome): Verdict | "skipped" {
+  const verdict = review?.report.verdict;
+  if (verdict === "blocking" || verdict === "minor") return verdict;
+  return failure || notice?.title.startsWith(VERDICT_WORDS.incomplete) ? "incomplete" : (verdict ?? "skipped");
+}
+
+/** The command line's codes. With `fail-on`, a head that is owed a review does not pass. */
+export function exitCodeOf(outcome: Outcome, failOn: Inputs["failOn"]): number {
+  const { review, notice, overridden, failure } = outcome;
+  if (failure) return failure.error instanceof UsageError ? EXIT.usage : EXIT.incomplete;
+  if (overridden) return EXIT.ok;
+  const verdict = verdictOf(outcome);
+  if (failOn && (verdict === "blocking" || verdict === failOn)) return EXIT.failOn;
+  const fallsShort = review ? !review.report.complete : verdict === "incomplete" || (failOn && !notice?.excused);
+  return fallsShort ? EXIT.incomplete : EXIT.ok;
+}

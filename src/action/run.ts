@@ -1,0 +1,81 @@
+import { rmSync } from "node:fs";
+import path from "node:path";
+import { intake } from "../app/intake.js";
+import { PullSession, type Services } from "../app/session.js";
+import { EXIT, type Io } from "../cli/io.js";
+import { UsageError } from "../errors.js";
+import { Reviewer } from "../reviewer.js";
+import { type RunEvent, readRunEvent } from "./event.js";
+import { mayPost, openForge } from "./forge.js";
+import { type Inputs, readInputs, readSettings, secretInputs } from "./inputs.js";
+import { Log } from "./log.js";
+import { exitCodeOf, missingSecrets, type Outcome, outcomeOf, SKIPS } from "./outcome.js";
+import { makeTempDir, writeResults } from "./results.js";
+import { RunMemory, stateKeyFor } from "./state.js";
+import { workThrough } from "./work.js";
+
+export type ActionIo = Pick<Io, "env" | "stdout" | "signal">;
+
+/** Does for one workflow run what the server does for one webhook. Returns the exit code. */
+export async function runAction(io: ActionIo): Promise<number> {
+  const { env, stdout, signal } = io;
+  const log = new Log(stdout);
+  log.hide(secretInputs(env));
+  const dir = makeTempDir(env);
+  let failOn: Inputs["failOn"];
+  let outcome: Outcome;
+  try {
+    const inputs = readInputs(env);
+    failOn = inputs.failOn;
+    const event = readRunEvent(env);
+    outcome = event ? await handle(event, inputs, dir, log, io) : { notice: SKIPS.event };
+  } catch (error) {
+    outcome = { failure: { error: signal.aborted ? new Error("It was cancelled.") : error } };
+  } finally {
+    rmSync(dir, { recursive: true, force: true });
+  }
+  const code = exitCodeOf(outcome, failOn);
+  writeResults(outcome, code === EXIT.ok, env, log);
+  return code;
+}
+
+async function handle(event: RunEvent, inputs: Inputs, dir: string, log: Log, io: ActionIo): Promise<Outcome> {
+  const { arrival, restricted } = event;
+  if (restricted === "fork" || (restricted && !inputs.token)) return { notice: SKIPS[restricted] };
+  if (!inputs.token) throw new UsageError("The input `token` is empty. Leave it out to use the workflow's own token.");
+  const settings = readSettings(io.env, dir);
+  if ("missing" in settings) return { notice: restricted ? SKIPS[restricted] : missingSecrets(settings.missing) };
+  log.hide(settings.secrets);
+  const shared = {
+    reviewer: new Reviewer(settings),
+    mirrorDir: path.join(dir, "mirror"),
+    memory: new RunMemory(),
+    stateKey: stateKeyFor(event, inputs.stateSecret, settings, log),
+    onEvent: log.follow.bind(log),
+    onError: log.warn.bind(log),
+  };
+  const open = (signal: AbortSignal): Services & typeof shared => ({
+    ...shared,
+    signal,
+    forge: openForge(io.env, event, inputs, log, signal),
+  });
+  const services = open(io.signal);
+
+  const queue = (await intake(arrival, services)).work.map(({ work }) => work);
+  if (queue.length === 0) return { notice: arrival.type === "change" ? SKIPS.closed : SKIPS.stranger };
+  if (!(await mayPost(services.forge))) {
+    if (restricted) return { notice: SKIPS[restricted] };
+    throw new UsageError("The token may not post. Give the job `pull-requests: write` in its `permissions`.");
+  }
+  const failure = await workThrough(queue, open, io.signal).then(
+    () => undefined,
+    (error: unknown) => ({ error }),
+  );
+  // A review that could not be posted still reaches the job summary.
+  const standing = PullSession.with(services, async (session) => {
+    if (arrival.type === "change" && session.pull.head === arrival.before && session.pull.head !== arrival.head)
+      throw new Error("The code host does not show the pushed commit yet. Run this job again.");
+    return outcomeOf(session);
+  });
+  return { ...(await standing.catch((error: unknown) => Promise.reject(failure?.error ?? error))), failure };
+}

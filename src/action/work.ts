@@ -1,0 +1,38 @@
+import type { Work } from "../app/jobs.js";
+import type { Services } from "../app/session.js";
+import { doWork } from "../app/work.js";
+import { keepState, type RunMemory } from "./state.js";
+
+/** Later pushes are left to their own runs. */
+const MAX_FOLLOWED_PUSHES = 2;
+const CLEAN_UP_MS = 60_000;
+
+/** Does one run's work in order. A piece that fails does not cost the next its turn; the first error is thrown last. */
+export async function workThrough(
+  queue: readonly Work[],
+  open: (signal: AbortSignal) => Services & { memory: RunMemory },
+  signal: AbortSignal,
+): Promise<void> {
+  const services = open(signal);
+  const errors: unknown[] = [];
+  const keepError = (error: unknown): void => void errors.push(error);
+  for (const work of queue) await doWork(work, services, false).catch(keepError);
+  await followPushes(queue, services).catch(keepError);
+
+  // No later process is sure to come, so even a cancelled run closes its check and books its cost.
+  const last = open(AbortSignal.timeout(CLEAN_UP_MS));
+  if (last.memory.state?.running) await doWork({ type: "settle" }, last, false).catch(keepError);
+  if (last.memory.state) await keepState(last).catch(keepError);
+  if (errors.length > 0) throw errors[0];
+}
+
+/** A commit made with a workflow's token, such as that of `fix`, starts no run of its own. */
+async function followPushes([first]: readonly Work[], services: Services): Promise<void> {
+  let seen = first && "head" in first ? first.head : undefined;
+  for (let count = 0; seen && count < MAX_FOLLOWED_PUSHES; count++) {
+    const { open, head } = await services.forge.pull();
+    if (!open || head === seen) return;
+    await doWork({ type: "review", action: "push", head }, services, false);
+    seen = head;
+  }
+}

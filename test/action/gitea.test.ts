@@ -1,0 +1,42 @@
+import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { makeShop, SCOPES } from "../forge/gitea/world.js";
+import { EMPTY_CART, startModel } from "../support/fixtures.js";
+import { GITEA_BINARY, type RealGitea, startGitea } from "../support/gitea.js";
+import { found } from "../support/model.js";
+import { runStep } from "./harness.js";
+
+if (!GITEA_BINARY) console.warn("Skipping the Action on a real Gitea: there is no `gitea` on PATH. See .ci/gitea.");
+
+describe.skipIf(!GITEA_BINARY)("the Action on a real Gitea", () => {
+  let gitea: RealGitea;
+
+  beforeAll(async () => {
+    gitea = await startGitea();
+    for (const login of ["acme", "bot", "dev"]) await gitea.addUser(login);
+  });
+  afterAll(() => gitea?.stop());
+
+  it("reviews a pull request, and remembers the review for a command", async () => {
+    const [shop, model] = await Promise.all([makeShop(gitea, { bot: "write" }), startModel()]);
+    model.script = ({ lens }) => (lens === "correctness" ? found(EMPTY_CART) : undefined);
+    const env = {
+      ...model.env(["alpha"]),
+      GITHUB_API_URL: `${gitea.url}/api/v1`,
+      GITHUB_REPOSITORY: `acme/${shop.name}`,
+      INPUT_TOKEN: await gitea.token("bot", SCOPES),
+      INPUT_STATE_SECRET: "a-state-secret-for-tests",
+      GITEA_COMMANDERS: "dev",
+    };
+    const pull = await shop.open();
+    const repository = pull.base.repo;
+    const opened = { name: "pull_request", payload: { action: "opened", pull_request: pull, repository } };
+    expect(await runStep(opened, env)).toMatchObject({ code: 0, outputs: { verdict: "blocking", findings: "1" } });
+    expect(await shop.summary()).toContain("Empty cart throws");
+
+    const [comment, issue] = [await shop.say("/crosscheck dismiss 1"), await shop.api("GET", "/issues/1")];
+    const command = { name: "issue_comment", payload: { action: "created", issue, comment, repository } };
+    expect(await runStep(command, env)).toMatchObject({ code: 0, outputs: { verdict: "clean", findings: "0" } });
+    expect(await shop.marked("summary")).toHaveLength(1);
+    expect(model.of("sweep")).toHaveLength(1);
+  });
+});
