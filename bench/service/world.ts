@@ -3,6 +3,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { hashOf } from "../../src/hash.js";
 import { openStore, type Store } from "../../src/store/store.js";
 import { GIT_ENV } from "../../test/support/github/git.js";
 import { FakeGitHub, type FakePull } from "../../test/support/github/index.js";
@@ -12,8 +13,8 @@ import { TestPostgres } from "../../test/support/postgres.js";
 import { TestRepo } from "../../test/support/repo.js";
 import { ServiceProcess } from "./process.js";
 
-/** Two models through three lenses, the auditor's sweep, and its ruling on their one finding. */
-const CALLS_PER_REVIEW = 8;
+/** Two models through three lenses, and the auditor's sweep. Rulings come on top, and can start early. */
+const PANEL_CALLS = 7;
 const REPOS = 10;
 const QUOTE = "const first = items[0].price;";
 const FINDING = {
@@ -108,8 +109,11 @@ export class World {
       };
       return Object.entries(counts).flatMap(([what, count]) => (count === 1 ? [] : `${name} has ${count} ${what}`));
     });
-    const paid = repeats ? new Set(this.calls.map(({ key }) => key)).size : this.calls.length;
-    if (paid !== pulls.length * CALLS_PER_REVIEW) problems.push(`${paid} model calls for ${pulls.length} reviews`);
+    const asked = new Set(this.calls.map(({ key }) => key));
+    const panel = [...asked].filter((key) => !key.includes(" ruling ")).length;
+    if (panel !== pulls.length * PANEL_CALLS) problems.push(`${panel} panel conversations for ${pulls.length} reviews`);
+    if (!repeats && asked.size < this.calls.length)
+      problems.push(`${this.calls.length - asked.size} calls were repeats`);
     if (this.processes.some(({ crashed }) => crashed)) problems.push("a process ended by itself");
     return [...problems, ...this.github.violations];
   }
@@ -142,7 +146,7 @@ export class World {
         DATABASE_URL: databaseUrl,
         CROSSCHECK_DATA_DIR: path.join(home, String(index)),
         CROSSCHECK_JOBS: String(jobs),
-        CROSSCHECK_PROVIDER_FAKE_CONCURRENCY: String(jobs * CALLS_PER_REVIEW),
+        CROSSCHECK_PROVIDER_FAKE_CONCURRENCY: String(jobs * (PANEL_CALLS + 1)),
       };
       const command = index === 0 ? "serve" : "worker";
       const child: ServiceProcess = new ServiceProcess(command, `http://127.0.0.1:${port}`, home, env, (line) => {
@@ -183,7 +187,7 @@ export class World {
   async #startModel(modelMs: () => number): Promise<FakeModel> {
     const model = await FakeModel.start(async ({ raw, model: name, task, lens, response }) => {
       model.calls.length = 0;
-      const call: Call = { key: [/change-(\d+)-end/.exec(raw)?.[1], name, task, lens].join(" ") };
+      const call: Call = { key: [/change-(\d+)-end/.exec(raw)?.[1], name, task, lens, hashOf([raw], 8)].join(" ") };
       this.calls.push(call);
       await sleep(modelMs());
       if (!response.destroyed) call.answeredAt = Date.now();

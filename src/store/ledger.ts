@@ -42,13 +42,14 @@ export class Ledger {
   }
 
   /**
-   * Takes the oldest job of the repository that has the fewest running, and among those of the one that has gone
-   * longest without a turn, so that a busy one cannot starve the rest.
+   * Takes an interrupted job if there is one. Otherwise the oldest job of the repository that has the fewest running,
+   * and among those of the one that has gone longest without a turn, so that a busy one cannot starve the rest.
    */
   async claim(kind: Kind, startsBelow = Number.MAX_SAFE_INTEGER): Promise<HeldJob | undefined> {
     const next = this.#ready(kind)
       .select("seq")
       .where("starts", "<", startsBelow)
+      .orderBy(sql`case when lease_until > 0 and failures = 0 then 0 else 1 end`)
       .orderBy(
         sql`(select count(*) from jobs other where other.lease is not null and other.tenant = jobs.tenant and other.kind = jobs.kind)`,
       )
@@ -78,6 +79,18 @@ export class Ledger {
   async countReady(kind: Kind): Promise<number> {
     const row = await this.#ready(kind)
       .select(({ fn }) => fn.count("lane").distinct().as("count"))
+      .executeTakeFirst();
+    return Number(row?.count ?? 0);
+  }
+
+  /** The running jobs whose lease has not been renewed for this long. */
+  async countSilent(kind: Kind, forMs: number): Promise<number> {
+    const row = await this.#db
+      .selectFrom("jobs")
+      .select(({ fn }) => fn.countAll().as("count"))
+      .where("kind", "=", kind)
+      .where("lease", "is not", null)
+      .where("lease_until", "<", this.#after(LEASE_MS - Math.floor(forMs)))
       .executeTakeFirst();
     return Number(row?.count ?? 0);
   }
@@ -125,8 +138,10 @@ export class Ledger {
   }
 
   /** Gives a job back: after a failure with a delay, or because the process is stopping. Neither was a crash. */
-  async release({ lease, failures }: HeldJob, retryInMs?: number): Promise<void> {
-    const failed = retryInMs !== undefined && { failures: failures + 1, run_at: this.#after(retryInMs) };
+  async release({ lease, failures, cancelled }: HeldJob, retryInMs?: number): Promise<void> {
+    // One that was cancelled meanwhile stays due, so that it clears up before its successor starts.
+    const due = sql<number>`case when cancelled > ${cancelled} then run_at else ${this.#after(retryInMs ?? 0)} end`;
+    const failed = retryInMs !== undefined && { failures: failures + 1, run_at: due };
     await this.#db
       .updateTable("jobs")
       .set((row) => ({ lease: null, starts: row("starts", "-", 1), ...failed }))

@@ -10,6 +10,7 @@ const RETRY_DELAYS_MS = [2000, 10_000, 60_000, 300_000];
 const OUTAGE = { retryMs: 15 * 60_000, retries: 96 };
 /** A job that brings its process down fails without an error, and so do its neighbours. */
 const FRUITLESS_STARTS = { suspect: 4, hopeless: 8, dropped: 11 };
+const SILENT_MS = 3000;
 const ARRIVALS_AT_ONCE = 4;
 const LET_GO_WITHIN_MS = 3000;
 
@@ -55,6 +56,7 @@ export class Worker {
   readonly #running = new Set<Running>();
   readonly #claiming = pLimit(1);
   readonly #closed = new AbortController();
+  readonly #born = performance.now();
   #draining = false;
   #loops?: Promise<unknown>;
 
@@ -117,9 +119,18 @@ export class Worker {
     }
   }
 
+  /**
+   * Room is kept for the jobs of a process that seems dead, such as the one that this replaces. New jobs would
+   * otherwise take every slot for minutes, just before those leases run out.
+   */
+  async #hasRoom(): Promise<boolean> {
+    const silent = await this.#store.ledger.countSilent("work", Math.min(SILENT_MS, performance.now() - this.#born));
+    return silent + [...this.#running].filter(({ job }) => job.kind === "work").length < this.#options.concurrency;
+  }
+
   /** Jobs that have been through several crashes run one at a time, so that only the cause goes on being blamed. */
   async #claim(kind: Kind): Promise<Running | undefined> {
-    if (this.#draining) return undefined;
+    if (this.#draining || (kind === "work" && !(await this.#hasRoom()))) return undefined;
     const hasSuspect = [...this.#running].some(({ job }) => job.starts > FRUITLESS_STARTS.suspect);
     const renewed = performance.now();
     const job = await this.#store.ledger.claim(kind, hasSuspect ? FRUITLESS_STARTS.suspect : undefined);

@@ -235,6 +235,23 @@ inBothModes(
         expect([turns.map((turn) => turn.hopeless), endings]).toEqual([hopeless, [ending]]);
       });
 
+      it("keeps room for a dead process's job, and resumes it before any new one", async () => {
+        const store = await fresh();
+        for (const id of ["dead", "new", "newer"]) await store.ledger.add(job(id, { tenant: id }));
+        await claim(store);
+        const leaseFor = (ms: number) =>
+          store.db
+            .updateTable("jobs")
+            .set({ lease_until: Date.now() + ms })
+            .where("id", "=", "dead")
+            .execute();
+        await leaseFor(8000);
+        const { turns } = await startWorker(store, untilStopped, { concurrency: 2 });
+        await until(() => expect(turns).not.toEqual([]));
+        await leaseFor(-1000);
+        await until(() => expect(turns.map(({ job }) => job.id).sort()).toEqual(["dead", "new"]));
+      });
+
       it("keeps jobs apart that may be crashing it", async () => {
         const store = await fresh();
         for (const id of ["a", "b", "c"]) await store.ledger.add(job(id));
