@@ -60,3 +60,17 @@ probe_system: You are checking that tool calls work.
 probe: >-
   Call `read_file` on the path `probe.txt`. Then answer with one JSON object and nothing else:
   {"word": "<the word in that file>"}. If you have no tools, take the word from the code given here.
+
+compared: |-
+  # The code
+
+  {{code}}
+
+  # The earlier finding
+
+  {{earlier}}
+
+  # The later finding
+
+  {{later}}
+compare: Are these one defect? Answer with the JSON object.

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { PullRequest } from "../forge/forge.js";
 import { type Command, parseCommands } from "./commands/grammar.js";
 import type { Arrival, Work } from "./jobs.js";
+import { awaitsAdmission } from "./review-job.js";
 import { PullSession, type Services } from "./session.js";
 
 const LAG_WAITS_MS = [500, 1500, 3000];
@@ -48,11 +49,22 @@ async function onCommands(arrival: Exclude<Arrival, { type: "change" }>, service
     arrival.type === "comment" ? parseCommands(arrival.body) : [{ name: "review", full: false, lenses: [] }];
   const commands = given.filter(({ name }) => maintainer || FOR_AUTHORS.includes(name));
   if (comment && commands.length > 0) await forge.acknowledge(comment).catch(onError);
+  // Queued behind a review, `fix` would commit suggestions that nobody had seen when it was typed.
+  const early =
+    commands.some(({ name }) => name === "fix") &&
+    (await PullSession.with(services, async ({ state }) => Boolean(state.running)));
   const source =
     arrival.type === "comment" ? `${arrival.comment.inline ? "r" : "c"}${arrival.comment.id}` : arrival.delivery;
   return {
     work: commands.map((command, index) => ({
-      work: { type: "command", key: `${source}.${index}`, command, author, head: pull.head, comment },
+      work: {
+        type: "command",
+        key: `${source}.${index}`,
+        command: command.name === "fix" ? { ...command, early } : command,
+        author,
+        head: pull.head,
+        comment,
+      },
       delayMs: 0,
     })),
   };
@@ -60,5 +72,5 @@ async function onCommands(arrival: Exclude<Arrival, { type: "change" }>, service
 
 async function isAdmittedAuthor(login: string, pull: PullRequest, services: Services): Promise<boolean> {
   if (!pull.fromFork || login !== pull.author) return false;
-  return PullSession.with(services, async ({ state }) => state.admitted === true);
+  return PullSession.with(services, async (session) => !awaitsAdmission(session));
 }

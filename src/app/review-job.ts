@@ -20,9 +20,14 @@ export async function reviewIfDue(session: PullSession, action: PullAction, labe
   const { pull, state } = session;
   const reviewed = isReviewed(session);
   if (action === "edited" && (!reviewed || state.pausedBy)) return;
+  if (action === "unlabeled" && pull.draft) return;
   if (pull.draft && !reviewed) return skipDraft(session);
   await session.loadPolicy();
-  if (action === "unlabeled" && !hasName(session.policy.skip_labels, label)) return;
+  // Gitea does not say which label was removed.
+  const wasSkipped = label
+    ? hasName(session.policy.skip_labels, label)
+    : state.notice?.text === skippedNotice("skip_labels").text;
+  if (action === "unlabeled" && !wasSkipped) return;
   if (reviewed) return action === "edited" ? lookAtPromises(session) : restore(session);
   const obstacle = findObstacle(session, action);
   await (obstacle ? session.announce(obstacle) : reviewHead(session, { afresh: false }));
@@ -78,12 +83,16 @@ function skippedBy(policy: Policy, { author, labels, baseBranch }: PullRequest):
     : undefined;
 }
 
-function findObstacle({ pull, policy, state, services }: PullSession, action: PullAction): Notice | undefined {
+export function awaitsAdmission({ pull, state, services }: PullSession): boolean {
+  return pull.fromFork && pull.publicRepo && !state.admitted && services.reviewer.settings.forks === "wait";
+}
+
+function findObstacle(session: PullSession, action: PullAction): Notice | undefined {
+  const { pull, policy, state } = session;
   const skip = skippedBy(policy, pull);
   if (skip) return skippedNotice(skip);
   if (state.pausedBy) return pausedNotice(state.pausedBy);
-  if (pull.fromFork && pull.publicRepo && !state.admitted && services.reviewer.settings.forks === "wait")
-    return NOTICES.fork;
+  if (awaitsAdmission(session)) return NOTICES.fork;
   return policy.triggers.includes(TRIGGERS.find((trigger) => trigger === action) ?? "push")
     ? undefined
     : NOTICES.manual;

@@ -7,13 +7,15 @@ import { PullSession, type Services } from "./session.js";
 
 /**
  * Does one piece of work on a pull request, and sees to it that any failure shows there.
- * It rejects if the work should be tried again, and returns the head that has taken its place, if any.
+ * It rejects if the work should be tried again, and returns a head that is now due a review, if there is one.
  */
 export function doWork(work: Work, services: Services, willRetry: boolean): Promise<string | undefined> {
   return PullSession.with(services, async (session) => {
     try {
       await attempt(work, session);
-      return undefined;
+      const { pull, state } = session;
+      const resumed = work.type === "command" && work.command.name === "resume" && !state.pausedBy;
+      return resumed && pull.open && state.paidHead !== pull.head ? pull.head : undefined;
     } catch (error) {
       const { aborted, reason } = services.signal;
       if (error instanceof Superseded || reason instanceof Superseded) return giveWay(session, reviewedHead(work));

@@ -52,7 +52,7 @@ export function briefComment(report: Report, view: View, detail: Detail): string
 
 export function modelComment(report: Report, model: ModelReview, view: View, detail: Detail): string {
   return blocks(
-    `### ${codeSpan(model.model)}: ${modelLabel(model)}`,
+    `### ${codeSpan(model.model)}: ${modelLabel(report, model)}`,
     lensFolds(report, model, view, detail),
     `<sub>${line(`Crosscheck, ${revision(report)}`, spending(model.usage))}</sub>`,
   );

@@ -102,12 +102,17 @@ export function auditBody(report: Report, view: View, detail: Detail): string {
   );
 }
 
-export function modelLabel({ verdict, durationMs }: ModelReview): string {
-  return `${VERDICT_WORDS[verdict]} (${duration(durationMs)})`;
+export function modelLabel({ reviews }: Report, { model, verdict, durationMs }: ModelReview): string {
+  const failed = reviews.filter((review) => review.model === model && review.status === "failed").length;
+  const caveat = failed > 0 && verdict !== "incomplete" ? `; ${plural(failed, "lens", "lenses")} failed` : "";
+  return `${VERDICT_WORDS[verdict]}${caveat} (${duration(durationMs)})`;
 }
 
 export function modelFold(report: Report, model: ModelReview, view: View, detail: Detail): string {
-  return fold(`${htmlCode(model.model)}: ${modelLabel(model)}`, indented(lensFolds(report, model, view, detail)));
+  return fold(
+    `${htmlCode(model.model)}: ${modelLabel(report, model)}`,
+    indented(lensFolds(report, model, view, detail)),
+  );
 }
 
 export function lensFolds(report: Report, { model }: ModelReview, view: View, detail: Detail): string {

@@ -7,8 +7,8 @@ import { money, tokenCount } from "./wording.js";
 
 const GATE_WORDS: Readonly<Record<Gate, string>> = {
   advisory: "Advisory, does not block merging",
-  check: "The check fails on a blocking or incomplete review",
-  "request-changes": "Requests changes for blocking issues",
+  check: "Gate: a blocking or incomplete review fails the check",
+  "request-changes": "Gate: blocking issues request changes",
 };
 
 export function footerFor(gate: Gate, { spent, pausedBy }: PrState): View["footer"] {

@@ -1,7 +1,7 @@
 import type { Failure, FailureKind } from "./failures.js";
 import type { Usage } from "./report.js";
 
-export type Task = "review" | "sweep" | "ruling" | "intent" | "ask" | "extract" | "match" | "probe";
+export type Task = "review" | "sweep" | "ruling" | "intent" | "ask" | "extract" | "compare" | "match" | "probe";
 
 export interface ToolSpec {
   name: string;

@@ -22,11 +22,18 @@ export type Case = { candidate: Candidate; before?: Recalled } | { candidate?: u
 
 export type Judged = Omit<Finding, "id"> & { id?: string };
 
+/** Whether a model took two findings for one defect. Undefined where none was asked, or none answered. */
+export type Opinions = (candidate: Candidate, before: Finding) => boolean | undefined;
+
 /** Pairs what the panel says now with what it said before, by code and defect: models reword, and lines move. */
-export function matchCases(candidates: readonly Candidate[], recalled: readonly Recalled[]): Case[] {
+export function matchCases(
+  candidates: readonly Candidate[],
+  recalled: readonly Recalled[],
+  opinions?: Opinions,
+): Case[] {
   const pairs = candidates.flatMap((candidate) =>
     recalled.flatMap((before) => {
-      const score = before.finding.path === candidate.path ? likeness(candidate, before.finding) : 0;
+      const score = likeness(candidate, before.finding, opinions?.(candidate, before.finding));
       return score > 0 ? { candidate, before, score } : [];
     }),
   );
@@ -43,17 +50,34 @@ export function matchCases(candidates: readonly Candidate[], recalled: readonly 
   ];
 }
 
-function likeness(candidate: Candidate, before: Finding): number {
-  const placed = before.commit === undefined && before.state !== "fixed";
-  const overlaps =
-    candidate.side === before.side && candidate.line <= before.endLine && before.line <= candidate.endLine;
-  const sameCode = placed ? overlaps : squeeze(candidate.quote) === squeeze(before.quote);
-  // The same mistake in two places is two findings, so one whose code is still there matches only next to it.
-  if (!sameCode && placed && Math.abs(candidate.line - before.line) > NEAR_LINES) return 0;
+function isPlaced({ commit, state }: Finding): boolean {
+  return commit === undefined && state !== "fixed";
+}
 
-  const wording = compareWording(textOf(candidate), textOf(before), `${candidate.quote}\n${before.quote}`);
-  if (!sameCode) return wording.whole >= CHANGED_CODE_WORDING ? wording.whole : 0;
-  return isOneDefect(wording, isSameKind(candidate, before)) ? 1 + wording.whole : 0;
+function isSameCode(candidate: Candidate, before: Finding): boolean {
+  if (candidate.path !== before.path) return false;
+  if (!isPlaced(before)) return squeeze(candidate.quote) === squeeze(before.quote);
+  return candidate.side === before.side && candidate.line <= before.endLine && before.line <= candidate.endLine;
+}
+
+function wordingOf(candidate: Candidate, before: Finding): Wording {
+  return compareWording(textOf(candidate), textOf(before), `${candidate.quote}\n${before.quote}`);
+}
+
+export function isDoubtfulPair(candidate: Candidate, before: Finding): boolean {
+  return isSameCode(candidate, before) && wordingOf(candidate, before).whole < NEAR_REPEAT;
+}
+
+function likeness(candidate: Candidate, before: Finding, opinion: boolean | undefined): number {
+  if (isSameCode(candidate, before)) {
+    const wording = wordingOf(candidate, before);
+    return (opinion ?? isOneDefect(wording, isSameKind(candidate, before))) ? 1 + wording.whole : 0;
+  }
+  // The same mistake in two places is two findings, so one whose code is still there matches only next to it.
+  if (candidate.path !== before.path || (isPlaced(before) && Math.abs(candidate.line - before.line) > NEAR_LINES))
+    return 0;
+  const { whole } = wordingOf(candidate, before);
+  return whole >= CHANGED_CODE_WORDING ? whole : 0;
 }
 
 /** A graver claim in other words may be another defect, which an old dismissal must not swallow. */

@@ -1,6 +1,7 @@
 import { allocate } from "./allocation.js";
 import { withoutRuling } from "./audit.js";
 import type { Claim } from "./claims.js";
+import { compareDoubtful } from "./compare.js";
 import { conclude } from "./conclude.js";
 import { merge, mergeClaims } from "./consensus.js";
 import type { Context } from "./context.js";
@@ -25,13 +26,14 @@ export async function runReview(context: Context, prior: PrState): Promise<Repor
     chooseWorkload(snapshot, plan, prior),
     recall(snapshot, prior.report, plan.request.afresh),
   ]);
-  const audit = (claims: readonly Claim[]): Promise<Settled[]> => {
+  const audit = async (claims: readonly Claim[]): Promise<Settled[]> => {
     const candidates = mergeClaims(
       claims.filter(({ cited }) => cited),
       plan,
     );
     const sweeper = claims.find(({ seat }) => !seat)?.model ?? plan.auditors[0]?.id;
-    return settleAll(context, matchCases(candidates, recalled), sweeper);
+    const cases = matchCases(candidates, recalled, await compareDoubtful(context, candidates, recalled));
+    return settleAll(context, cases, sweeper);
   };
 
   const allocation = allocate(snapshot, plan, workload);

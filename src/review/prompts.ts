@@ -19,7 +19,7 @@ export function prompt(name: string, values: Values = {}): string {
   return fill(readAsset(`prompts/${name}.md`), values);
 }
 
-export function systemPrompt(task: "review" | "ruling" | "intent" | "ask" | "extract" | "match"): string {
+export function systemPrompt(task: "review" | "ruling" | "intent" | "ask" | "extract" | "compare" | "match"): string {
   return prompt(`${task}-system`, { material: prompt("material"), severity: prompt("severity") });
 }
 

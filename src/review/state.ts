@@ -13,6 +13,8 @@ export const prStateSchema = z.looseObject({
   report: z.custom<Report>(isReport).optional(),
   /** The latest head that models were paid to review. A review that cost nothing may be tried again. */
   paidHead: z.string().optional(),
+  /** The branch that it was last reviewed against. */
+  baseBranch: z.string().optional(),
   /** The latest complete review. */
   baseline: z.object({ base: z.string(), head: z.string(), setup: z.string() }).optional(),
   /** The highest number given to a finding. */

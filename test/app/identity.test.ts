@@ -2,8 +2,9 @@ import { describe, expect, it } from "vitest";
 import type { Candidate } from "../../src/review/consensus.js";
 import { matchCases } from "../../src/review/identity.js";
 import type { Finding } from "../../src/review/report.js";
+import { startApp } from "../support/app.js";
 import { CART_AFTER, CART_BEFORE, EMPTY_CART } from "../support/fixtures.js";
-import { httpError, type ModelCall, ruled } from "../support/model.js";
+import { found, httpError, type ModelCall, ruled } from "../support/model.js";
 import { CART_FIXED, GUARD, guarded, type Shop, startShop } from "./shop.js";
 import { WORDINGS } from "./wordings.js";
 
@@ -190,5 +191,25 @@ describe("a resolved thread", () => {
     app.pr.resolveThread(firstThread(app), "contributor");
     await app.pushed({ "README.md": "# Shop\n" });
     expect(app.headline()).toBe("Blocking issues");
+  });
+});
+
+describe("two findings on one line that share few words", () => {
+  const UNRELATED_WORDS = { ...EMPTY_CART, title: "Blank baskets crash checkout", body: "Shoppers get a 500." };
+
+  it.each([
+    { later: UNRELATED_WORDS, same: true, threads: 1 },
+    { later: REWORDED, same: false, threads: 2 },
+  ])("are one or two as the auditor says: $same", async ({ later, same, threads }) => {
+    let raised: object = EMPTY_CART;
+    const app = await startApp({
+      script: ({ task, lens }) => (task === "compare" ? { same } : lens === "correctness" ? found(raised) : undefined),
+    });
+    await app.open();
+    raised = later;
+    await app.send(app.push({ "src/cart.ts": SHIFTED }));
+
+    expect(app.model.of("compare").map(({ model }) => model)).toEqual(["judge"]);
+    expect(app.pr.reviewComments).toHaveLength(threads);
   });
 });

@@ -14,7 +14,7 @@ import type { Order, Outcome } from "./order.js";
 /** What a workflow does is for a person to change. */
 const WORKFLOW = /^\.(github|gitea|forgejo)\/(workflows|actions)\//i;
 
-export async function fix({ session, head, key }: Order): Promise<Outcome> {
+export async function fix({ session, head, key }: Order, early = false): Promise<Outcome> {
   const { forge, pull, state } = session;
   const checkout = await session.loadPolicy();
   if (!session.policy.fix)
@@ -29,6 +29,7 @@ export async function fix({ session, head, key }: Order): Promise<Outcome> {
   if (!pull.open) return "This pull request is closed, so nothing was committed.";
   if (head !== pull.head || state.report?.head !== pull.head)
     return "The newest commit is not the one that was reviewed, so nothing was committed.";
+  if (early) return "A review was still running, so nothing was committed. Read its suggestions, then ask again.";
   const findings = withSuggestions(state.report.findings);
   if (findings.length === 0) return "No open finding has a confirmed suggestion, so nothing was committed.";
 

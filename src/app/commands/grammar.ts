@@ -14,7 +14,9 @@ const COMMENT_LINK = /^<?https?:\/\/\S+#(?:issuecomment-|discussion_r|r|pullrequ
 /** A closed grammar: no command can carry a setting, an address or a key. */
 export type Command =
   | { name: "review"; full: boolean; lenses: string[] }
-  | { name: "pause" | "resume" | "config" | "fix" }
+  | { name: "pause" | "resume" | "config" }
+  /** `early`: it was given while a review was running. */
+  | { name: "fix"; early?: boolean }
   | { name: "help"; mistyped?: string }
   | { name: "ask"; question: string }
   /** Inside a finding's thread, all of `text` is the reason. */

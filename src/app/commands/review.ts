@@ -47,13 +47,11 @@ export async function pause(order: Order): Promise<Outcome> {
   return "Automatic reviews of this pull request are paused. `/crosscheck resume` starts them again.";
 }
 
-export async function resume({ session, repeated, done, answer }: Order): Promise<Outcome> {
+/** A head that was pushed during the pause gets a job of its own, which a further push can cancel. */
+export async function resume({ session, repeated, done }: Order): Promise<Outcome> {
   const { pull, state } = session;
   if (!repeated) await session.update({ ...done, pausedBy: undefined });
-  await answer("Automatic reviews of this pull request are on.");
-  if (!pull.open) return undefined;
-  await reviewIfDue(session, "push");
   // The description may have been edited during the pause.
-  if (state.paidHead === pull.head) await reviewIfDue(session, "edited");
-  return undefined;
+  if (pull.open && state.paidHead === pull.head) await reviewIfDue(session, "edited").then(() => republish(session));
+  return "Automatic reviews of this pull request are on.";
 }

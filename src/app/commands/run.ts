@@ -4,7 +4,7 @@ import { putComment } from "../../forge/publish.js";
 import { type Detail, fit } from "../../render/markdown.js";
 import type { PrState } from "../../review/state.js";
 import type { Work } from "../jobs.js";
-import { explain, failureNotice } from "../notices.js";
+import { explain } from "../notices.js";
 import type { PullSession } from "../session.js";
 import { ask, audit } from "./consult.js";
 import { decide, override } from "./decide.js";
@@ -20,8 +20,7 @@ type CommandWork = Extract<Work, { type: "command" }>;
 /** Carries a command out once, however often it is delivered, and answers where it was given. */
 export async function runCommand(session: PullSession, work: CommandWork): Promise<void> {
   const order = await toOrder(session, work);
-  // `resume` answers first and reviews afterwards, so its answer does not show that it is finished.
-  if (order.answered && !(work.command.name === "resume" && order.repeated)) return;
+  if (order.answered) return;
   await order.answer(await dispatch(order, work));
 }
 
@@ -29,10 +28,7 @@ export async function reportCommandFailure(session: PullSession, work: CommandWo
   // Books what an answer cost that could not be posted.
   await session.update({});
   const order = await toOrder(session, work);
-  const { state, pull } = session;
   const { name } = work.command;
-  if (name === "resume" && order.answered && (state.running || state.report?.head !== pull.head))
-    return session.announce(failureNotice(error, false));
   const what = order.repeated ? "was recorded, but the review could not be brought up to date" : "failed";
   await order.answer(`\`${name}\` ${what}. ${explain(error).text}`);
 }
@@ -81,6 +77,6 @@ function dispatch(order: Order, { command }: CommandWork): Promise<Outcome> | Ou
     case "override":
       return override(order, command.reason);
     case "fix":
-      return fix(order);
+      return fix(order, command.early);
   }
 }
