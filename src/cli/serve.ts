@@ -12,7 +12,7 @@ export async function run({ config }: { config?: string }, io: Io): Promise<numb
   const configured = configuredHosts(env).length > 0;
   if (!configured && env.NODE_ENV === "production") {
     throw new UsageError(
-      "Set APP_ID, PRIVATE_KEY and WEBHOOK_SECRET. To register an App, run `crosscheck serve` once without NODE_ENV=production.",
+      "Set APP_ID, PRIVATE_KEY and WEBHOOK_SECRET, or GITEA_URL, GITEA_TOKEN and GITEA_WEBHOOK_SECRET. To register an App, run `crosscheck serve` once without NODE_ENV=production.",
     );
   }
   const service = configured

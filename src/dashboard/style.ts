@@ -1,6 +1,6 @@
-import { html } from "./html.js";
+import { type Html, html } from "./html.js";
 
-export const STYLE = html`
+export const STYLE: Html = html`
 :root {
   color-scheme: light dark;
   --page: #f5f6f8; --card: #fff; --line: #dde1e7; --text: #1b2129; --soft: #58626f; --link: #0b5cc4;
