@@ -5,6 +5,7 @@ import { readAppEnv } from "../setup/app-env.js";
 import { type Check, failedWith } from "../setup/check.js";
 import { checkApp } from "../setup/check-app.js";
 import { checkGit } from "../setup/check-git.js";
+import { checkGitea } from "../setup/check-gitea.js";
 import { checkModels } from "../setup/check-models.js";
 import { checkPolicies } from "../setup/check-policy.js";
 import { checkSettings } from "../setup/check-settings.js";
@@ -32,6 +33,7 @@ export async function run(flags: { config?: string; repo?: string }, io: Io): Pr
     checkPolicies(flags.repo, raw.models, gitOptions),
     app.checks,
     Promise.race([checkApp(app, raw.allowed_owners), once(signal, "abort").then(() => [])]),
+    checkGitea(env, signal),
     ...checkModels(models, raw.timeout !== undefined, signal),
   ].map((work) => Promise.resolve(work).catch((error) => failedWith("Doctor", error)));
 
