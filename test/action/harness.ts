@@ -68,7 +68,6 @@ export async function startWorkflow(world: World = {}) {
     runStep(event, { ...env, ...changes }, signal);
   const summaries = (pull = pr) => pull.comments.filter(({ body }) => body.startsWith("<!-- crosscheck:summary"));
   return {
-    git,
     model,
     github,
     repo,
