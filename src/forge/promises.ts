@@ -1,6 +1,6 @@
 import { unique } from "../collections.js";
 import type { Promises } from "../review/plan.js";
-import type { Forge, PullRequest } from "./forge.js";
+import { type Forge, ForgeError, type PullRequest } from "./forge.js";
 
 const MAX_ISSUES = 10;
 const CLOSES =
@@ -10,6 +10,16 @@ const INERT = /<!--.*?(?:-->|$)|(```|~~~).*?(?:\1|$)|`[^`\n]*`/gs;
 
 /** The issues that the description or a commit message says that the pull request closes. */
 export async function readPromises(forge: Forge, pull: PullRequest): Promise<Promises> {
+  try {
+    return await findPromises(forge, pull);
+  } catch (error) {
+    // The code can be reviewed without them.
+    if (error instanceof ForgeError) return { issues: [], unread: [], failed: true };
+    throw error;
+  }
+}
+
+async function findPromises(forge: Forge, pull: PullRequest): Promise<Promises> {
   const texts = [pull.description.replace(INERT, "\n"), ...(await forge.commitMessages())];
   const here = [pull.repo, pull.webUrl.replace(/^https?:\/\//, "")].map((name) => name.toLowerCase());
   const references = unique(

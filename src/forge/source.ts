@@ -4,7 +4,7 @@ import type { PolicyFile } from "../config/policy.js";
 import { TrustedFiles } from "../config/trusted.js";
 import { FetchError, Mirror } from "../repo/mirror.js";
 import type { Source } from "../repo/source.js";
-import type { Forge, PullRequest } from "./forge.js";
+import { type Forge, ForgeError, type PullRequest } from "./forge.js";
 
 /** The trusted side of a pull request. Opening it fetches none of the pull request's own code. */
 export interface Checkout {
@@ -28,7 +28,11 @@ export async function checkOut(
 
   async function source(earlier: readonly string[] = []): Promise<Source> {
     const { head, title, description } = pull;
-    const base = (await forge.mergeBase(pull)) ?? (await mirror.mergeBase(pull.baseBranch, head));
+    // A host can time out on a large comparison, which git can still work out.
+    const named = await forge.mergeBase(pull).catch((error: unknown) => {
+      if (!(error instanceof ForgeError)) throw error;
+    });
+    const base = named ?? (await mirror.mergeBase(pull.baseBranch, head));
     // By SHA from the base repository, which also serves the commits of forks, even deleted ones.
     await mirror.fetchCommits([base, head]);
     if (earlier.length > 0) {

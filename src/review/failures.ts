@@ -22,6 +22,10 @@ export const FAILURES = {
     label: "request refused",
     advice: "The provider refused the request. The operator can run `crosscheck doctor` to see why.",
   },
+  code_host: {
+    label: "code host error",
+    advice: "The code host would not give the commit messages or an issue. Try again later.",
+  },
   filtered: { label: "content filtered", advice: "The provider's content filter withheld the answer." },
   overflow: {
     label: "context too small",

@@ -20,7 +20,11 @@ export async function checkIntent(
 ): Promise<Intent | undefined> {
   const { snapshot, plan } = context;
   if (!plan.promises) return undefined;
-  const { issues, unread } = plan.promises;
+  const { issues, unread, failed } = plan.promises;
+  if (failed) {
+    const criteria = await keepUnmet(context, earlier?.criteria ?? [], []);
+    return { key: "", model: earlier?.model ?? "", criteria, unread, errorKind: "code_host" };
+  }
   const key = hashOf([plan.description, issues]);
   if (issues.length === 0 && !LISTS_CRITERIA.test(visibleText(plan.description))) {
     return unread.length > 0 ? { key, model: "", criteria: [], unread } : undefined;
@@ -85,7 +89,10 @@ export function intentFindings(
   earlier: readonly Finding[],
 ): Judged[] {
   if (!intent) return [];
-  return (plan.promises?.issues ?? []).flatMap(({ number: issue }): Judged | [] => {
+  const issues = plan.promises?.failed
+    ? earlier.flatMap(({ issue }) => issue ?? [])
+    : (plan.promises?.issues ?? []).map(({ number }) => number);
+  return issues.flatMap((issue): Judged | [] => {
     const before = earlier.find((finding) => finding.issue === issue);
     const unmet = intent.criteria.filter((criterion) => criterion.issue === issue && criterion.status === "unmet");
     const evidence = unmet.flatMap((criterion) => criterion.evidence);

@@ -53,6 +53,8 @@ export interface Promises {
   /** The issues that merging it would close. */
   issues: { number: number; text: string }[];
   unread: string[];
+  /** The code host would not say what they are. */
+  failed?: boolean;
 }
 
 export interface Request {

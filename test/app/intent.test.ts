@@ -41,6 +41,23 @@ async function withIssue(body: string, world: World = {}) {
 }
 
 describe("the intent check", () => {
+  it.each([
+    ["pulls/{pull_number}/commits", 403],
+    ["issues/{issue_number}", 422],
+  ])("is not made when %s answers %i, which neither stops the review nor clears a finding", async (route, status) => {
+    const app = await withIssue("Closes #2");
+    await app.open();
+    app.github.failNext(`GET /repos/{owner}/{repo}/${route}`, { status });
+    await app.pushCode();
+    expect(app.headline()).toBe("Minor issues; intent not checked");
+    expect(app.summary()).toContain("The code host would not give");
+    expect(app.model.of("review")).toHaveLength(2);
+
+    app.willAnswer({ criteria: [criterion("met")] });
+    await app.pushCode();
+    expect(app.headline()).toBe("No material issues found");
+  });
+
   it("raises a P2 for an unmet criterion, and follows edits of the description without a code review", async () => {
     const app = await withIssue("Closes #2");
     app.repo.addCheckRun({ name: "build", head_sha: app.pr.headSha, conclusion: "failure" });

@@ -5,7 +5,7 @@ import { unless } from "../forge.js";
 import { CHECK_NAME } from "./checks.js";
 import { createClient } from "./client.js";
 import { GitHub } from "./github.js";
-import type { PullAddress } from "./scope.js";
+import type { KnownCheck, PullAddress } from "./scope.js";
 
 /** GitHub resends nothing older. */
 const REDELIVERY_WINDOW_MS = 3 * 86_400_000;
@@ -20,6 +20,7 @@ export class GitHubApp {
   readonly #auth: ReturnType<typeof createAppAuth>;
   readonly #appId: number;
   readonly #baseUrl: string;
+  readonly #unlistedChecks = new Map<string, KnownCheck>();
   #login?: Promise<string>;
 
   constructor(credentials: AppCredentials, baseUrl: string) {
@@ -33,6 +34,7 @@ export class GitHubApp {
     const token = (narrowed = {}): Promise<string> => this.#token(Number(pull.installation), narrowed);
     const access = {
       appId: this.#appId,
+      unlistedChecks: this.#unlistedChecks,
       octokit: createClient(this.#baseUrl, token, stopped),
       login: () => this.#whoAmI(),
       // Git gets a token that can only read, and only this repository.

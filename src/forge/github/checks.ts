@@ -1,11 +1,11 @@
 import { type Check, type CiResults, unless } from "../forge.js";
 import { writeOnce } from "../write-once.js";
-import type { Scope } from "./scope.js";
+import type { KnownCheck, Scope } from "./scope.js";
 
 export const CHECK_NAME = "Crosscheck";
 
 export async function setCheck(
-  { octokit, repo, number, appId }: Scope,
+  { octokit, repo, number, appId, unlistedChecks }: Scope,
   { head, state, title, summary }: Check,
 ): Promise<void> {
   if (appId === undefined) return;
@@ -14,26 +14,39 @@ export async function setCheck(
     state === "running" ? { status: "in_progress" as const } : { status: "completed" as const, conclusion: state };
   const fields = { ...repo, ...progress, output: { title, summary } };
   const externalId = String(number);
+  const key = `${repo.owner}/${repo.repo}#${number}@${head}`;
+  let isListed = true;
+  const written = (id: number): true => {
+    if (!isListed) unlistedChecks?.set(key, { id, ...fields });
+    return true;
+  };
 
-  async function updateLatest(): Promise<true | undefined> {
+  async function findLatest(): Promise<KnownCheck | undefined> {
     const query = { ...repo, ref: head, check_name: CHECK_NAME, filter: "all" as const, per_page: 100 };
-    const runs = (await checks.listForRef(query)).data.check_runs;
+    const runs = (await unless([404], checks.listForRef(query)))?.data.check_runs;
+    isListed = runs !== undefined;
+    if (!runs) return unlistedChecks?.get(key);
     // Two pull requests can share a head.
     const [latest] = runs
       .filter((run) => (run.external_id || externalId) === externalId && (run.app?.id ?? appId) === appId)
       .sort((a, b) => b.id - a.id);
+    return latest;
+  }
+
+  async function updateLatest(): Promise<true | undefined> {
+    const latest = await findLatest();
     if (!latest) return undefined;
     if (latest.conclusion === state && latest.output.title === title && latest.output.summary === summary) return true;
     // A completed run cannot be made to run again.
     if (latest.status === "completed" && state === "running") return undefined;
     await checks.update({ ...fields, check_run_id: latest.id });
-    return true;
+    return written(latest.id);
   }
 
   // A fork's check run names no pull request, so the number travels in `external_id`.
   const identity = { name: CHECK_NAME, head_sha: head, external_id: externalId };
   if (!(await updateLatest()))
-    await writeOnce(() => checks.create({ ...fields, ...identity }).then(() => true), updateLatest);
+    await writeOnce(() => checks.create({ ...fields, ...identity }).then(({ data }) => written(data.id)), updateLatest);
 }
 
 /** Commit statuses on a private repository need a permission that we do not ask for, and are then left out. */

@@ -37,7 +37,7 @@ export class GitHub implements Forge {
 
   constructor(access: GitHubAccess, { owner, repo, number }: PullAddress) {
     this.#repo = { owner, repo };
-    this.#scope = { ...access, repo: this.#repo, number };
+    this.#scope = { unlistedChecks: new Map(), ...access, repo: this.#repo, number };
     this.#rest = access.octokit.rest;
     this.#paginate = access.octokit.paginate;
     this.#pull = { owner, repo, pull_number: number };
@@ -51,7 +51,7 @@ export class GitHub implements Forge {
       number: data.number,
       title: data.title,
       description: data.body ?? "",
-      author: data.user.login,
+      author: data.user?.login ?? "ghost",
       open: data.state === "open",
       draft: data.draft ?? false,
       labels: data.labels?.map(({ name }) => name) ?? [],
@@ -64,7 +64,7 @@ export class GitHub implements Forge {
       publicRepo: !repo.private,
       repo: repo.full_name,
       cloneUrl: repo.clone_url,
-      webUrl: repo.html_url,
+      webUrl: repo.html_url ?? repo.clone_url.replace(/\.git$/, ""),
     };
   }
 
@@ -128,7 +128,9 @@ export class GitHub implements Forge {
   }
 
   async createComment(body: string): Promise<Comment> {
-    return this.#toComment((await this.#rest.issues.createComment({ ...this.#issue, body })).data);
+    const { data } = await this.#rest.issues.createComment({ ...this.#issue, body });
+    // Nothing may fail between the write and its return, or the comment would be written again.
+    return { id: data.id, body, author: data.user?.login ?? "ghost", url: data.html_url, own: true };
   }
 
   async updateComment(comment_id: number, body: string): Promise<void> {

@@ -6,6 +6,13 @@ export interface PullAddress {
   number: number;
 }
 
+export interface KnownCheck {
+  id: number;
+  status: string;
+  conclusion?: string | null;
+  output: { title: string | null; summary: string | null };
+}
+
 export interface GitHubAccess {
   octokit: Octokit;
   /** The name under which our comments appear. */
@@ -13,6 +20,8 @@ export interface GitHubAccess {
   gitToken(): Promise<string | undefined>;
   /** Only an App can write check runs, and a workflow's token counts as one. */
   appId?: number;
+  /** The check runs that we wrote on a host that does not list them, by pull request and commit. */
+  unlistedChecks?: Map<string, KnownCheck>;
 }
 
 /** What every request about one pull request needs. */
