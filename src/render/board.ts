@@ -33,7 +33,7 @@ export function noticeComment(
     notice.text,
     ...(view.notices ?? []),
     earlier && leftOpen(earlier, view, detail),
-    `<sub>${line(view.footer?.before, `commit ${notice.head.slice(0, 7)}`, view.footer?.after)}</sub>`,
+    `<sub>${line(view.footer?.before, `commit ${notice.head.slice(0, 7)}`, view.footer?.total?.words, view.footer?.after)}</sub>`,
   );
 }
 

@@ -12,6 +12,7 @@ import {
   notInlineFold,
   skippedFold,
 } from "./folds.js";
+import { costLine } from "./footer.js";
 import { codeSpan } from "./literal.js";
 import { blocks, bullets, type Detail, fold, line, some, title, type View, where } from "./markdown.js";
 import { sanitiseInline } from "./sanitise.js";
@@ -77,7 +78,7 @@ export function reviewBody(report: Report, inline: number): string {
 }
 
 function overview(report: Report, view: View, detail: Detail): string {
-  const { findings, audit, since } = report;
+  const { findings, audit, since, only } = report;
   const prominent = findings.filter((finding) => isProminent(finding, view.minSeverity));
   const disputed = some(findings.filter(isDisputed), detail.rows, (finding) =>
     line(
@@ -102,6 +103,7 @@ function overview(report: Report, view: View, detail: Detail): string {
       audit.models.length > 0 && `audited by ${listed(audit.models.map(codeSpan))}`,
       revision(report),
       scope && `${scope} ${since.slice(0, 7)}`,
+      only && `only ${listed(only.map(codeSpan))} run this time`,
     ),
     findingsTable(prominent, report, view, detail),
     bullets([...disputed, ...fixed]),
@@ -115,16 +117,18 @@ function tally(report: Report, prominent: readonly Finding[]): string {
   const standing = report.findings.filter(isStanding);
   const added = standing.filter(({ firstSeen }) => firstSeen === report.head).length;
   const inState = (wanted: string): number => report.findings.filter(({ state }) => state === wanted).length;
-  const say = (counts: Record<string, number>): string[] =>
-    Object.entries(counts).flatMap(([label, count]) => (count > 0 ? `${count} ${label}` : []));
-  const kinds = say({
-    ...(hasHistory(report) && { new: added, "still open": standing.length - added }),
-    "folded below": standing.length - prominent.length,
-  });
+  const say = (counts: Record<string, number>, whole?: number): string[] =>
+    Object.entries(counts).flatMap(([label, count]) => {
+      if (count === 0) return [];
+      if (count !== whole) return `${count} ${label}`;
+      return count === 1 ? label : `all ${label}`;
+    });
+  const ages = hasHistory(report) && { new: added, "still open": standing.length - added };
+  const kinds = say({ ...ages, "folded below": standing.length - prominent.length }, standing.length);
   const closed = say({ fixed: inState("fixed"), dismissed: inState("dismissed"), deferred: inState("deferred") });
   return line(plural(standing.length, "finding") + (kinds.length > 0 ? ` (${kinds.join(", ")})` : ""), ...closed);
 }
 
 function footer(report: Report, view: View): string {
-  return `<sub>${line(view.footer?.before, duration(report.durationMs), spending(report.usage), view.footer?.after)}</sub>`;
+  return `<sub>${line(view.footer?.before, duration(report.durationMs), costLine(report.usage, view), view.footer?.after)}</sub>`;
 }

@@ -7,6 +7,7 @@ import {
   FULL_DETAIL,
   fold,
   htmlCode,
+  languageOf,
   line,
   prose,
   title,
@@ -26,7 +27,8 @@ export function findingLine(finding: Finding, view: View): string {
 
 /** All that an inline comment would say, for a finding that has none. */
 export function findingInFull(finding: Finding, view: View, detail: Detail): string {
-  const suggestion = finding.suggestion !== undefined && detail.code && codeBlock(finding.suggestion);
+  const suggestion =
+    finding.suggestion !== undefined && detail.code && codeBlock(finding.suggestion, languageOf(finding.path));
   return blocks(
     line(heading(finding), where(finding, view), auditLabel(finding)),
     code(dedent(finding)[0], finding.path, detail),
@@ -67,7 +69,7 @@ export function inlineComment(finding: Finding, report: Report, view: View, repl
     exact &&
       (replaceable
         ? codeBlock(suggestion, "suggestion")
-        : blocks(`Suggested in place of ${where(finding, view)}:`, codeBlock(suggestion))),
+        : blocks(`Suggested in place of ${where(finding, view)}:`, codeBlock(suggestion, languageOf(finding.path)))),
     fold(
       line(judged, `votes: ${votesOf(finding, report)}`, lenses.join(", ")),
       ruling(finding, view, FULL_DETAIL),

@@ -127,6 +127,7 @@ function lensFold(report: Report, review: LensReview, view: View, detail: Detail
   return fold(
     `${htmlText(`${lens?.emoji} ${lens?.title}`)}: ${reviewLabel(review)}`,
     review.error,
+    scopeNote(report, review.lens),
     review.answeredBy && `Answered by the fallback model ${codeSpan(review.answeredBy)}.`,
     prose(review.summary, detail) || (!review.error && "The model gave no account of what it checked."),
     bullets(some(shown, detail.items, (finding) => findingLine(finding, view))),
@@ -134,6 +135,12 @@ function lensFold(report: Report, review: LensReview, view: View, detail: Detail
     review.unreviewed.length > 0 &&
       `Not reviewed: ${some(review.unreviewed, Math.min(20, detail.items), codeSpan).join(", ")}`,
   );
+}
+
+/** Says so when this run did not put the whole change before the lens. */
+function scopeNote({ since, files, only }: Report, lens: string): string | false {
+  if (only ? !only.includes(lens) : since && files.length === 0) return "*Not run again; this is the earlier result.*";
+  return since !== undefined && `*Run only on what changed since ${since.slice(0, 7)}.*`;
 }
 
 export function skippedFold({ skipped }: Report, detail: Detail): string | false {

@@ -1,10 +1,13 @@
 import type { Gate } from "../config/policy.js";
+import type { Usage } from "../review/report.js";
 import type { PrState } from "../review/state.js";
+import { totalTokens } from "../review/usage.js";
 import { codeSpan } from "./literal.js";
 import { line, shorten, type View } from "./markdown.js";
 import { sanitiseInline } from "./sanitise.js";
-import { money, tokenCount } from "./wording.js";
+import { money, spending, tokenCount } from "./wording.js";
 
+const SO_FAR = "this PR so far:";
 const GATE_WORDS: Readonly<Record<Gate, string>> = {
   advisory: "Advisory, does not block merging",
   check: "Gate: a blocking or incomplete review fails the check",
@@ -15,8 +18,15 @@ export function footerFor(gate: Gate, { spent, pausedBy }: PrState): View["foote
   const total = `${tokenCount(spent.tokens)} tokens${spent.unpriced ? "" : `, ${money(spent.usd)}`}`;
   return {
     before: line(GATE_WORDS[gate], pausedBy && `paused by ${codeSpan(pausedBy)}`),
-    after: line(spent.tokens > 0 && `this PR so far: ${total}`, "`/crosscheck help`"),
+    total: spent.tokens > 0 ? { tokens: spent.tokens, words: `${SO_FAR} ${total}` } : undefined,
+    after: "`/crosscheck help`",
   };
+}
+
+/** What a review cost and what its pull request has cost, said once while they are the same. */
+export function costLine(usage: Usage, { footer }: View): string {
+  const { tokens, words } = footer?.total ?? {};
+  return tokens === totalTokens(usage) ? `${SO_FAR} ${spending(usage)}` : line(spending(usage), words);
 }
 
 export function overrideLine({ by, reason }: { by: string; reason: string }): string {

@@ -14,7 +14,7 @@ export interface View {
   /** Markdown of our own, shown before the folds. */
   notices?: readonly string[];
   /** Our own words, around the time and cost in the footer. */
-  footer?: { before: string; after: string };
+  footer?: { before: string; total?: { tokens: number; words: string }; after: string };
   ci?: Record<"passed" | "failed" | "pending", number>;
 }
 
@@ -112,8 +112,11 @@ export function where(citation: Citation, view: View): string {
 export function code(text: string, path: string, detail: Detail): string | false {
   const lines = text.split("\n");
   const shown = lines.length > MAX_QUOTE_LINES ? [...lines.slice(0, MAX_QUOTE_LINES), "…"] : lines;
+  return detail.code && codeBlock(shorten(shown.join("\n"), detail.textChars), languageOf(path));
+}
+
+export function languageOf(path: string): string {
   const extension = /\.(\w{1,8})$/.exec(path)?.[1]?.toLowerCase() ?? "";
   // GitHub draws some languages instead of showing them.
-  const language = /^(math|mermaid|geojson|topojson|stl)$/.test(extension) ? "" : extension;
-  return detail.code && codeBlock(shorten(shown.join("\n"), detail.textChars), language);
+  return /^(math|mermaid|geojson|topojson|stl)$/.test(extension) ? "" : extension;
 }

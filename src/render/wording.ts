@@ -90,7 +90,8 @@ export function auditHeadline({ audit, findings }: Report): string {
   const counts = [...groupBy(fromPanel, kindOf)].map(([kind, alike]) => `${alike.length} ${kind}`);
   const added = findings.filter(isNewFromAuditor).length;
   const tally = [...counts, ...(added > 0 ? [`${added} new`] : [])].join(", ");
-  return `Audit: ${audit.position ?? "no position"}. ${tally || "No findings to rule on"}`;
+  const none = findings.some(({ state }) => state !== "open") ? "No open findings" : "No findings";
+  return `Audit: ${audit.position ?? "no position"}. ${tally || `${none} to rule on`}`;
 }
 
 export function rejectedNote({ findings }: Pick<Report, "findings">): string | undefined {

@@ -1,23 +1,20 @@
 import { compareText, unique } from "../collections.js";
 import { capitalise, listed, plural } from "../words.js";
+import type { Draft } from "./conclude.js";
 import type { Coverage } from "./coverage.js";
-import type { AuditReport, Finding, Run } from "./report.js";
+import type { AuditReport, Finding } from "./report.js";
 import { isDisputed, isOverruled, isStanding } from "./verdict.js";
 
 /** Sums the audit up from its rulings. No model is asked how sure it is. */
-export function reportAudit(
-  all: readonly Finding[],
-  sweep: Run | undefined,
-  coverage: Coverage,
-  filesRead: readonly string[],
-): AuditReport {
+export function reportAudit(draft: Draft, coverage: Coverage): AuditReport {
+  const { findings: all, sweep } = draft;
   const findings = all.filter(isUnderAudit);
   const sweeper = sweep?.status === "done" ? [sweep.answeredBy ?? sweep.model] : [];
   return {
     position: position(findings, sweeper.length > 0, coverage),
-    ...confidence(findings, sweeper.length > 0, coverage),
+    ...confidence(draft, sweeper.length > 0, coverage),
     models: unique([...sweeper, ...findings.flatMap(({ audit }) => audit?.model ?? [])]),
-    filesRead: unique(filesRead).sort(compareText),
+    filesRead: unique(draft.audit.filesRead).sort(compareText),
     priorities: all.filter(isStanding).map(({ id }) => id),
   };
 }
@@ -42,12 +39,12 @@ function position(findings: readonly Finding[], swept: boolean, { complete }: Co
 }
 
 function confidence(
-  findings: readonly Finding[],
+  draft: Draft,
   swept: boolean,
   { complete, shortfalls }: Coverage,
 ): Pick<AuditReport, "confidence" | "confidenceReason"> {
   if (!complete) return { confidence: "low", confidenceReason: `The review is incomplete: ${shortfalls.join(", ")}.` };
-  const ruled = findings.filter(({ audit }) => audit);
+  const ruled = draft.findings.filter((finding) => isUnderAudit(finding) && finding.audit);
   const count = (matches: (finding: Finding) => boolean): number => ruled.filter(matches).length;
   const [unresolved, selfChecked, disputed] = [
     count(({ status }) => status === "unresolved"),
@@ -66,9 +63,17 @@ function confidence(
     const level = unresolved * 2 > ruled.length ? "low" : "medium";
     return { confidence: level, confidenceReason: `${capitalise(listed(doubts))}.` };
   }
-  const rulings = ruled.length > 0 ? "every ruling is independent and cites code that exists" : "nobody found anything";
-  return {
-    confidence: "high",
-    confidenceReason: `Every model finished every lens, the auditor swept the change, and ${rulings}.`,
-  };
+  const silence = draft.findings.length > 0 ? "no finding is left to rule on" : "nobody found anything";
+  const rulings = ruled.length > 0 ? "every ruling is independent and cites code that exists" : silence;
+  return { confidence: "high", confidenceReason: `${workDone(draft)}, and ${rulings}.` };
+}
+
+/** Credits this run with no more than it did. */
+function workDone({ since, files, only }: Draft): string {
+  if (only) return `Every model and the sweep ran ${listed(only)}, the other lenses stand from the earlier review`;
+  if (!since) return "Every model finished every lens, the auditor swept the change";
+  const commit = since.slice(0, 7);
+  return files.length > 0
+    ? `Every model and the sweep covered what changed since ${commit}, the rest was reviewed before`
+    : `The diff was completely reviewed at ${commit}`;
 }

@@ -18,7 +18,7 @@ export function raisedIn(finding: Finding, run: { model: string; lens: string })
 
 /** Works out every verdict. A finished report is a draft too, so a dismissal needs no model to restate it. */
 export function conclude(draft: Draft): Report {
-  const { version, base, head, reviews, sweep, skipped } = draft;
+  const { version, base, head, reviews, skipped } = draft;
   const findings = draft.findings.toSorted(byPriority);
   const coverage = assessCoverage(draft);
   const verdict = decideVerdict(findings, coverage.complete);
@@ -41,6 +41,6 @@ export function conclude(draft: Draft): Report {
     models,
     reviews: reviews.map((run) => ({ ...run, verdict: verdictOf([run]) })),
     findings,
-    audit: reportAudit(findings, sweep, coverage, draft.audit.filesRead),
+    audit: reportAudit({ ...draft, findings }, coverage),
   };
 }

@@ -31,6 +31,7 @@ export function describeWork(
     uncommitted: plan.uncommitted,
     setup: plan.setup,
     since,
+    only: kept.length > 0 && workload.lenses.length > 0 ? workload.lenses.map(({ name }) => name) : undefined,
     lenses,
     reviews: plan.panel.flatMap(({ id }) =>
       lenses.flatMap(({ name }) => runs.find((run) => run.model === id && run.lens === name) ?? []),

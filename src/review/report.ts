@@ -176,6 +176,8 @@ export interface Report {
   setup: string;
   /** An earlier, completely reviewed head. The panel saw only what has changed since. */
   since?: string;
+  /** The only lenses that were run. The others' results are from an earlier review of the same diff. */
+  only?: string[];
   /** The files that were put before the panel. */
   files: string[];
   skipped: Skipped[];

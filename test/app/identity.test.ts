@@ -80,7 +80,7 @@ describe("an open finding", () => {
     await app.open();
     app.say.ruling = (call) => ruled(call, "refuted");
     expect(rulings(await app.pushed({ "README.md": "# Shop\n" }))).toEqual([]);
-    expect(app.summary()).toContain("1 finding (1 still open)");
+    expect(app.summary()).toContain("1 finding (still open)");
     await app.pushed({ "README.md": "# The shop\n" }, { ...EMPTY_CART, severity: "P0" });
     expect(app.findings()).toMatchObject([{ number: 1, severity: "P1", status: "confirmed", state: "open" }]);
     expect(app.check()?.conclusion).toBe("failure");

@@ -184,7 +184,7 @@ describe("a very long review", () => {
     await loseData(app);
     app.say.review = undefined;
     expect(await app.pushed(README)).toHaveLength(2);
-    expect(app.summary()).toContain("150 findings (150 still open)");
+    expect(app.summary()).toContain("150 findings (all still open)");
     expect(app.threads()).toHaveLength(20);
   });
 });
@@ -198,7 +198,7 @@ describe("the state", () => {
     expect(app.headline()).toBe("Blocking issues");
     deleteSummary(app);
     await app.pushed(README);
-    expect(app.summary()).toContain("1 finding (1 still open)");
+    expect(app.summary()).toContain("1 finding (still open)");
 
     await loseData(app);
     const writes = app.writes().length;

@@ -78,7 +78,7 @@ describe("the summary", () => {
 
   it("folds a finding below the severity floor, and still counts it", async () => {
     const { visible, folded } = await summarise(BOTH, rules("confirmed"), undefined, { minSeverity: "P0" });
-    expect(visible).toMatch(/^### Crosscheck: Blocking issues\n\n1 finding \(1 folded below\)/);
+    expect(visible).toMatch(/^### Crosscheck: Blocking issues\n\n1 finding \(folded below\)/);
     expect(folded).toContain("Empty cart throws");
   });
 
