@@ -16,7 +16,13 @@ export async function workThrough(
   const services = open(signal);
   const errors: unknown[] = [];
   const keepError = (error: unknown): void => void errors.push(error);
-  for (const work of queue) await doWork(work, services, false).catch(keepError);
+  for (const work of queue) {
+    const due = await doWork(work, services, false).catch(keepError);
+    // `resume` leaves the review of its own head to us. A newer head is followed below.
+    if (due && work.type === "command" && due === work.head) {
+      await doWork({ type: "review", action: "push", head: due }, services, false).catch(keepError);
+    }
+  }
   await followPushes(queue, services).catch(keepError);
 
   // No later process is sure to come, so even a cancelled run closes its check and books its cost.

@@ -39,9 +39,7 @@ export async function offerRegistration(
   const updateEnv = (values: Record<string, string | undefined>): Record<string, string> => {
     // The page has no login, so it may set up one App and no second.
     if (saved) throw new Error("An App has already been registered. Restart the server.");
-    const lines = CREDENTIALS.map(
-      (name) => `${name}="${String(values[name]).replaceAll('"', "").replace(/\r?\n/g, "\\n")}"`,
-    );
+    const lines = CREDENTIALS.map((name) => `${name}=${asEnvValue(name, String(values[name]))}`);
     appendFileSync(envFile, `\n${lines.join("\n")}\n`, { mode: 0o600 });
     chmodSync(envFile, 0o600);
     saved = true;
@@ -65,4 +63,11 @@ export async function offerRegistration(
       rmSync(folder, { recursive: true, force: true });
     },
   };
+}
+
+/** Docker's --env-file would keep quotes, so the key is written in base64, which needs none. */
+function asEnvValue(name: string, value: string): string {
+  const bare = value.replaceAll('"', "");
+  if (name === "PRIVATE_KEY") return Buffer.from(bare).toString("base64");
+  return /^[\w+/=.-]+$/.test(bare) ? bare : `"${bare.replace(/[\r\n]/g, "")}"`;
 }

@@ -68,6 +68,15 @@ describe("the state in the summary comment", () => {
     expect(decodeState(summaries()[0]?.body ?? "", undefined)?.spent.tokens).toBeGreaterThan(0);
   });
 
+  it("keeps a pause, and reviews in the same run when it is lifted", async () => {
+    const { command, open, checks } = await startWorkflow();
+    await command("/crosscheck pause");
+    await open();
+    expect(checks()).toEqual(["neutral: Paused"]);
+    await command("/crosscheck resume");
+    expect(checks().at(-1)).toBe("success: No material issues found");
+  });
+
   it("keeps a change that nothing else posts, and leaves the visible text alone", async () => {
     const { command, pr, summaries } = await startWorkflow();
     await command("/crosscheck pause");

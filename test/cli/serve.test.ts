@@ -6,6 +6,7 @@ import path from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { parseEnv } from "node:util";
 import { describe, expect, it, onTestFinished } from "vitest";
+import { readAppCredentials } from "../../src/config/app.js";
 import { until } from "../support/app.js";
 import { cleanEnv, cli, startModel, tempDir } from "../support/fixtures.js";
 import { FakeGitHub } from "../support/github/index.js";
@@ -68,7 +69,10 @@ describe("crosscheck serve", () => {
     expect([(await register()).status, (await register()).status]).toEqual([302, 500]);
     const file = path.join(cwd, ".env");
     const { APP_ID, PRIVATE_KEY, WEBHOOK_SECRET } = github.env;
-    expect(parseEnv(readFileSync(file, "utf8"))).toEqual({ APP_ID, PRIVATE_KEY, WEBHOOK_SECRET });
+    expect(readFileSync(file, "utf8")).toBe(
+      `\nAPP_ID=${APP_ID}\nPRIVATE_KEY=${btoa(PRIVATE_KEY)}\nWEBHOOK_SECRET=${WEBHOOK_SECRET}\n`,
+    );
+    expect(readAppCredentials({ ...parseEnv(readFileSync(file, "utf8")) })?.privateKey).toBe(PRIVATE_KEY);
     expect(statSync(file).mode & 0o777).toBe(0o600);
   });
 
