@@ -29,6 +29,7 @@ export function kills(mode: Mode): Promise<Result> {
     const killedAt: number[] = [];
     const resumes: Promise<number>[] = [];
     let midPost = 0;
+    let mostStarts = 0;
 
     for (let round = 0; round < KILLS; round++) {
       if (round === KILLS / 2 && world.postgres) {
@@ -46,7 +47,9 @@ export function kills(mode: Mode): Promise<Result> {
       victim ??= world.processes[Math.floor(Math.random() * world.processes.length)] as ServiceProcess;
       killedAt.push(Date.now());
       await victim.kill();
-      const held = (await world.store.ledger.list()).flatMap(({ lease }) => lease ?? []);
+      const jobs = await world.store.ledger.list();
+      const held = jobs.flatMap(({ lease }) => lease ?? []);
+      mostStarts = Math.max(mostStarts, ...jobs.map(({ starts }) => starts));
       await open(1);
       resumes.push(timeUntilPassedOn(world, held));
       await victim.start();
@@ -70,6 +73,7 @@ export function kills(mode: Mode): Promise<Result> {
       "webhooks that failed at first": world.github.deliveries.filter((it) => !it.redelivery && it.status_code !== 200)
         .length,
       "slowest resume": `${(slowest / 1000).toFixed(1)} s`,
+      "most starts of one job without progress": mostStarts,
       "model calls": `${world.calls.length}, of which ${repeated.length} repeats, ${wasted.length} of finished ones`,
       "warnings logged": world.describeComplaints(),
     };

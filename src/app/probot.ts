@@ -1,4 +1,5 @@
 import type { ApplicationFunctionOptions, Probot } from "probot";
+import { UsageError } from "../errors.js";
 
 /**
  * Crosscheck as a Probot application, for `probot run` or `createNodeMiddleware`. It reads `process.env`, and needs a
@@ -6,7 +7,16 @@ import type { ApplicationFunctionOptions, Probot } from "probot";
  */
 export async function app(probot: Probot, { addHandler }: ApplicationFunctionOptions): Promise<void> {
   // Loaded here, so that the rest of the library does not pay for a server.
-  const [{ loadSettings }, { Core }] = await Promise.all([import("../config/settings.js"), import("./ops/core.js")]);
+  const [{ loadSettings }, { configuredHosts }, { Core }] = await Promise.all([
+    import("../config/settings.js"),
+    import("./hosts.js"),
+    import("./ops/core.js"),
+  ]);
+  if (configuredHosts(process.env).length === 0) {
+    throw new UsageError(
+      "Crosscheck reads APP_ID, PRIVATE_KEY and WEBHOOK_SECRET from the environment. Set them there.",
+    );
+  }
   const core = await Core.open(process.env, loadSettings(process.env), probot.log);
   const stop = (graceMs?: number): Promise<void> => core.drain(graceMs).finally(() => core.close());
   try {

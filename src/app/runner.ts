@@ -16,6 +16,7 @@ import { describeError, logSparingly } from "./ops/logs.js";
 import type { Metrics } from "./ops/metrics.js";
 import { mirrorDir } from "./ops/mirrors.js";
 import { ownership } from "./ops/owners.js";
+import { Rush } from "./ops/rush.js";
 import { closeUnposted } from "./ops/unposted.js";
 import { type DailyAccount, type Transcript, withDailyCap, withResume } from "./resume.js";
 import type { Allowance, Services } from "./session.js";
@@ -37,6 +38,7 @@ export interface RunnerOptions {
 export class Runner {
   readonly #options: RunnerOptions;
   readonly #worker: Worker;
+  readonly #rush = new Rush();
 
   constructor(options: RunnerOptions) {
     this.#options = options;
@@ -44,6 +46,7 @@ export class Runner {
     this.#worker = new Worker(options.store, {
       concurrency: jobs,
       run: (turn) => this.#run(turn),
+      beforeTurn: () => this.#rush.passed(),
       isOutage,
       onEnd: (job, ending, error) => this.#onEnd(job, ending, error),
       onError: logSparingly(options.log, "The store failed", secrets),
@@ -53,8 +56,11 @@ export class Runner {
   /** Resolves once the job is stored. */
   submit(id: string, job: Job, delayMs = 0, parent?: Author): Promise<void> {
     const [kind, head] = isArrival(job) ? (["arrival", undefined] as const) : (["work", reviewedHead(job)] as const);
+    if (kind === "arrival") this.#rush.noteWebhook();
     const row = { ...ownership(job.pull), id, kind, head: head ?? null, payload: JSON.stringify(job), delayMs };
-    return enqueue(this.#options.store, row, parent);
+    const { store } = this.#options;
+    // In a rush a turn for each would only slow the answers. Workers find these jobs by themselves.
+    return this.#rush.holds() ? store.ledger.add(row, parent) : enqueue(store, row, parent);
   }
 
   start(): Promise<void> {
