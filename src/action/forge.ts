@@ -1,10 +1,11 @@
 import { readCommanders } from "../config/gitea.js";
-import { type Check, type Comment, type Forge, unless } from "../forge/forge.js";
+import { CHECK_NAME, type Check, type Comment, type Forge, unless } from "../forge/forge.js";
 import { openGitea } from "../forge/gitea/gitea.js";
-import { CHECK_NAME, setCheck } from "../forge/github/checks.js";
+import { setCheck } from "../forge/github/checks.js";
 import { createClient } from "../forge/github/client.js";
 import { GitHub } from "../forge/github/github.js";
 import type { GitHubAccess, PullAddress, Scope } from "../forge/github/scope.js";
+import { tokenAccess } from "../forge/github/token.js";
 import type { Env } from "../repo/git.js";
 import { type RunEvent, runnerVariable } from "./event.js";
 import type { Inputs } from "./inputs.js";
@@ -21,11 +22,7 @@ export function openForge(env: Env, event: RunEvent, inputs: Inputs, log: Log, s
     return openGitea({ url, token, commanders: readCommanders(env), ...event.address }, stopped);
   }
   const octokit = createClient(api, async () => token, stopped);
-  let login: Promise<string> | undefined;
-  // An App's token, such as the workflow's own, has no user and may not ask.
-  const askLogin = async (): Promise<string> =>
-    (await unless([403], octokit.rest.users.getAuthenticated()))?.data.login ?? `${appSlug}[bot]`;
-  const access = { octokit, gitToken: async () => token, login: () => (login ??= askLogin()) };
+  const access = tokenAccess(octokit, token, appSlug);
   return new WorkflowGitHub(access, event.address, appSlug, log);
 }
 
@@ -50,7 +47,7 @@ class WorkflowGitHub extends GitHub {
 
   override async createComment(body: string): Promise<Comment> {
     const comment = await super.createComment(body);
-    if (!comment.own) {
+    if (comment.author.toLowerCase() !== (await this.#scope.login()).toLowerCase()) {
       this.#log.warn(
         `The token posts as ${comment.author}. Set \`app-slug\` to that App's slug, or every run will post anew.`,
       );

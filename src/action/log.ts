@@ -3,6 +3,7 @@ import { oneLine } from "../render/literal.js";
 import { shorten } from "../render/markdown.js";
 import { redact } from "../render/redact.js";
 import type { ReviewEvent } from "../review/events.js";
+import { loggable } from "../review/failures.js";
 
 const MAX_CHARS = 2000;
 
@@ -48,9 +49,7 @@ export class Log {
     if (event.type === "started") this.info(`reviewing with ${event.models.join(", ")}`);
     if (event.type !== "failed") return;
     const { task, model, failure } = event;
-    // The objection to a bad answer can quote code that has not been redacted yet.
-    const detail = ["malformed", "uncited"].includes(failure.kind) ? "" : (failure.detail ?? "");
-    this.info(`a ${task} by ${model} failed (${failure.kind}). ${detail}`);
+    this.info(`a ${task} by ${model} failed (${failure.kind}). ${loggable(failure)}`);
   }
 
   /** A command starts a line with `::`, or has the older `##[` anywhere in it. */

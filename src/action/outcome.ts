@@ -5,6 +5,7 @@ import { UsageError } from "../errors.js";
 import type { View } from "../render/markdown.js";
 import { VERDICT_WORDS } from "../render/wording.js";
 import type { Report, Verdict } from "../review/report.js";
+import { isAtLeast } from "../review/verdict.js";
 import type { Inputs } from "./inputs.js";
 
 /** How a run ends. */
@@ -67,7 +68,7 @@ export function exitCodeOf(outcome: Outcome, failOn: Inputs["failOn"]): number {
   if (failure) return failure.error instanceof UsageError ? EXIT.usage : EXIT.incomplete;
   if (overridden) return EXIT.ok;
   const verdict = verdictOf(outcome);
-  if (failOn && (verdict === "blocking" || verdict === failOn)) return EXIT.failOn;
+  if (isAtLeast(verdict, failOn)) return EXIT.failOn;
   const fallsShort = review ? !review.report.complete : verdict === "incomplete" || (failOn && !notice?.excused);
   return fallsShort ? EXIT.incomplete : EXIT.ok;
 }

@@ -1,5 +1,5 @@
 import type { Context } from "probot";
-import { CHECK_NAME } from "../forge/github/checks.js";
+import { CHECK_NAME } from "../forge/forge.js";
 import { commandText, mayHoldCommand } from "./commands/grammar.js";
 import type { Arrival, PullAction } from "./jobs.js";
 

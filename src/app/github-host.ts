@@ -29,7 +29,10 @@ export function gitHubHost(env: Env): Host | undefined {
       probot.on("check_suite.rerequested", async ({ id, payload }) => {
         const { check_suite: suite, repository, installation, sender } = payload;
         if (!installation || !inbox.allows(repository.owner.login)) return;
-        const named = suite.pull_requests.map((pull) => pull.number);
+        // In a fork, these include pull requests made to its upstream.
+        const named = suite.pull_requests
+          .filter((pull) => (pull.base?.repo?.id ?? repository.id) === repository.id)
+          .map((pull) => pull.number);
         const where = { owner: repository.owner.login, repo: repository.name };
         const numbers =
           named.length > 0

@@ -2,7 +2,6 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { PullRequest } from "../forge/forge.js";
 import { type Command, parseCommands } from "./commands/grammar.js";
 import type { Arrival, Work } from "./jobs.js";
-import { awaitsAdmission } from "./review-job.js";
 import { PullSession, type Services } from "./session.js";
 
 const LAG_WAITS_MS = [500, 1500, 3000];
@@ -72,5 +71,6 @@ async function onCommands(arrival: Exclude<Arrival, { type: "change" }>, service
 
 async function isAdmittedAuthor(login: string, pull: PullRequest, services: Services): Promise<boolean> {
   if (!pull.fromFork || login !== pull.author) return false;
-  return PullSession.with(services, async (session) => !awaitsAdmission(session));
+  // One that the policy let be reviewed needed no command. A pause stops its author from spending too.
+  return PullSession.with(services, async ({ state }) => Boolean(state.admitted || state.report) && !state.pausedBy);
 }

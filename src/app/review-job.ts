@@ -44,7 +44,7 @@ export async function announceWait(session: PullSession, head: string): Promise<
   await session.announce(obstacle ?? NOTICES.waiting, { pending: !obstacle });
 }
 
-function isReviewed(session: PullSession): boolean {
+export function isReviewed(session: PullSession): boolean {
   return session.state.paidHead === session.pull.head && !isRetargeted(session);
 }
 
@@ -83,7 +83,7 @@ function skippedBy(policy: Policy, { author, labels, baseBranch }: PullRequest):
     : undefined;
 }
 
-export function awaitsAdmission({ pull, state, services }: PullSession): boolean {
+function awaitsAdmission({ pull, state, services }: PullSession): boolean {
   return pull.fromFork && pull.publicRepo && !state.admitted && services.reviewer.settings.forks === "wait";
 }
 

@@ -2,6 +2,7 @@ import type { Logger } from "probot";
 import { type Forge, ForgeError } from "../forge/forge.js";
 import { hashOf } from "../hash.js";
 import type { ReviewEvent } from "../review/events.js";
+import { loggable } from "../review/failures.js";
 import type { Report } from "../review/report.js";
 import type { Reviewer } from "../reviewer.js";
 import type { Author } from "../store/engine.js";
@@ -23,7 +24,7 @@ import type { Allowance, Services } from "./session.js";
 import { type Moment, toMoment } from "./timeline.js";
 import { abandonWork, doWork } from "./work.js";
 
-export { mirrorDir };
+const ARRIVAL_MS = 30_000;
 
 export interface RunnerOptions {
   store: Store;
@@ -85,8 +86,12 @@ export class Runner {
     const { id, payload, starts, failures, cancelled } = turn.job;
     const job: Job = JSON.parse(payload);
     const { pull } = job;
+    if (isArrival(job)) {
+      // There are few slots for webhooks, so one installation's rate limit is not waited out in one.
+      const stopped = AbortSignal.any([turn.stopped, AbortSignal.timeout(ARRIVAL_MS)]);
+      return this.#admit(job, turn, this.#services({ ...turn, stopped }, pull));
+    }
     const services = this.#services(turn, pull);
-    if (isArrival(job)) return this.#admit(job, turn, services);
     if (turn.hopeless) return abandonWork(job, services);
     // A job is cancelled, and not just dropped, only if it has run before.
     let mayHavePosted = starts > 1 || failures > 0 || cancelled === 1;
@@ -179,11 +184,8 @@ export class Runner {
         timeline.push(...toMoment(event, Date.now() - startedAt));
         if (event.type === "started") log.info({ job: job.id, files: event.files }, "Review started");
         if (event.type !== "failed") return;
-        // Only a provider's refusal is logged: the objection to a bad answer can quote code.
         const { task, model, lens, failure } = event;
-        const cause = ["malformed", "uncited"].includes(failure.kind)
-          ? undefined
-          : this.#describe(failure.detail ?? "");
+        const cause = this.#describe(loggable(failure));
         log.warn({ task, model, lens, kind: failure.kind, cause }, "A conversation failed");
       },
       onReport: async (report: Report) => {
@@ -206,6 +208,7 @@ export class Runner {
 
 /** The code host is down or rationing requests, so not even the failure could be shown there. */
 function isOutage(error: unknown): boolean {
+  if (error instanceof Error && /^(Abort|Timeout)Error$/.test(error.name)) return true;
   return error instanceof ForgeError && (error.ambiguous || error.status === 429 || /rate limit/i.test(error.message));
 }
 

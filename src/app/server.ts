@@ -3,13 +3,13 @@ import { once } from "node:events";
 import { createServer, type Server as HttpServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { Probot, Server } from "probot";
-import { readAppCredentials, readListener } from "../config/app.js";
+import { portNumber, readAppCredentials, readListener } from "../config/app.js";
 import type { Settings } from "../config/settings.js";
 import { readVariable } from "../config/settings-file.js";
-import { number } from "../config/yaml.js";
 import { UsageError } from "../errors.js";
 import { apiUrl } from "../forge/github/client.js";
 import type { Env } from "../repo/git.js";
+import { limitBodies } from "./ops/body-limit.js";
 import { Core } from "./ops/core.js";
 import { createLog, keepRequestsOut } from "./ops/logs.js";
 
@@ -40,6 +40,7 @@ export async function startServer(env: Env, settings: Settings): Promise<Service
     async () => {
       await server.load((probot, { addHandler }) => core.listen(probot, addHandler));
       http = await server.start();
+      limitBodies(http);
       await core.work();
       core.recover();
     },
@@ -55,8 +56,7 @@ export async function startWorker(env: Env, settings: Settings): Promise<Service
     );
   }
   const { host } = readListener(env);
-  const ports = number(1, "whole").refine((value) => value < 65_536, "must be below 65536.");
-  let port = readVariable(env, "CROSSCHECK_WORKER_PORT", ports) ?? 0;
+  let port = readVariable(env, "CROSSCHECK_WORKER_PORT", portNumber) ?? 0;
   const log = await createLog(env);
   const core = await Core.open(env, settings, log);
   const http = createServer(async (request, response) => {

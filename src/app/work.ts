@@ -2,7 +2,7 @@ import { putSummary, renderNotice } from "../forge/publish.js";
 import { reportCommandFailure, runCommand } from "./commands/run.js";
 import { reviewedHead, Superseded, type Work } from "./jobs.js";
 import { failureNotice, isFinal, NOTICES } from "./notices.js";
-import { announceWait, reviewIfDue } from "./review-job.js";
+import { announceWait, isReviewed, reviewIfDue } from "./review-job.js";
 import { PullSession, type Services } from "./session.js";
 
 /**
@@ -15,15 +15,16 @@ export function doWork(work: Work, services: Services, willRetry: boolean): Prom
       await attempt(work, session);
       const { pull, state } = session;
       const resumed = work.type === "command" && work.command.name === "resume" && !state.pausedBy;
-      return resumed && pull.open && state.paidHead !== pull.head ? pull.head : undefined;
+      return resumed && pull.open && !isReviewed(session) ? pull.head : undefined;
     } catch (error) {
       const { aborted, reason } = services.signal;
       if (error instanceof Superseded || reason instanceof Superseded) return giveWay(session, reviewedHead(work));
       // The process is stopping, and the next one goes on from here.
       if (aborted) throw error;
-      if (willRetry && !isFinal(error)) session.forgetCost();
+      // The work is over, but if saying so fails, the job must come back to close its check.
+      if (isFinal(error)) return showFailure(work, session, error, willRetry).then(() => undefined);
+      if (willRetry) session.forgetCost();
       await showFailure(work, session, error, willRetry).catch(services.onError);
-      if (isFinal(error)) return undefined;
       throw error;
     }
   });
@@ -73,8 +74,11 @@ async function giveWay(session: PullSession, head: string | undefined): Promise<
 /** Ends what a review that did not finish has left: its running check, and its live board. */
 async function settle(session: PullSession): Promise<void> {
   const { pull, state, services } = session;
-  if (!state.running) return;
+  // An earlier try may have saved that the review had ended, and then failed to post it.
+  const unposted = [NOTICES.closed, NOTICES.interrupted].some(({ title }) => title === state.notice?.title);
+  if (!state.running && !unposted) return;
   await session.loadPolicy().catch(services.onError);
+  if (!state.running) return state.notice?.head === pull.head ? session.publish() : undefined;
   if (state.running === pull.head) return session.announce(pull.open ? NOTICES.interrupted : NOTICES.closed);
   await session.closeAbandonedCheck();
   await session.update({

@@ -1,12 +1,13 @@
 import { Superseded } from "../app/jobs.js";
-import { failureNotice } from "../app/notices.js";
+import { failureNotice, NOTICES } from "../app/notices.js";
 import { reviewHead } from "../app/review-job.js";
 import { PullSession, type Services } from "../app/session.js";
+import type { Policy } from "../config/policy.js";
 import { messageOf } from "../errors.js";
 import type { Report } from "../review/report.js";
 
 /** Reviews a pull request as the App would, under the user's own name. A review that cannot be posted is not lost. */
-export function reviewAndPost(services: Services): Promise<{ report: Report; problem?: string }> {
+export function reviewAndPost(services: Services): Promise<{ report: Report; policy: Policy; problem?: string }> {
   let finished: Report | undefined;
   const onReport = (report: Report): void => {
     finished = report;
@@ -14,13 +15,15 @@ export function reviewAndPost(services: Services): Promise<{ report: Report; pro
   return PullSession.with({ ...services, onReport }, async (session) => {
     await session.loadPolicy();
     try {
-      return { report: await reviewHead(session, { afresh: true }) };
+      return { report: await reviewHead(session, { afresh: true }), policy: session.policy };
     } catch (error) {
       // The live board must not stay up as if the review were still running.
-      if (session.state.running) await session.announce(failureNotice(error, false)).catch(services.onError);
+      const notice = error instanceof Superseded ? NOTICES.interrupted : failureNotice(error, false);
+      if (session.state.running) await session.announce(notice).catch(services.onError);
       if (!finished) throw error;
       return {
         report: finished,
+        policy: session.policy,
         problem: error instanceof Superseded ? "the pull request changed during the review" : messageOf(error),
       };
     }

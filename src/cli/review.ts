@@ -3,6 +3,7 @@ import { messageOf, UsageError } from "../errors.js";
 import { oneLine } from "../render/literal.js";
 import type { View } from "../render/markdown.js";
 import type { Report } from "../review/report.js";
+import { isAtLeast } from "../review/verdict.js";
 import { Reviewer } from "../reviewer.js";
 import { type Host, openHost, type Target, withTarget } from "../target.js";
 import { EXIT, type Io } from "./io.js";
@@ -32,18 +33,18 @@ export async function run(flags: ReviewFlags, io: Io): Promise<number> {
   async function finish(report: Report, view: View, delivered = true): Promise<number> {
     await printReport(report, flags.format, view, io);
     if (fixer && workTree) for (const row of await fixer.fixWorkTree(workTree, report)) warn(row);
-    if (flags.failOn && (report.verdict === "blocking" || report.verdict === flags.failOn)) return EXIT.failOn;
+    if (isAtLeast(report.verdict, flags.failOn)) return EXIT.failOn;
     return report.complete && delivered ? EXIT.ok : EXIT.incomplete;
   }
 
   if (flags.post) {
     const [host, { reviewAndPost }] = await Promise.all([openHost(target, access, true), import("./post.js")]);
     const onError = (error: unknown): void => warn(messageOf(error));
-    const { report, problem } = await withProgress(io, secrets, (onEvent) =>
+    const { report, policy, problem } = await withProgress(io, secrets, (onEvent) =>
       reviewAndPost({ ...host, ...access, onEvent, onError }),
     );
     warn(problem ? `The review was not posted in full: ${problem}` : `Posted on ${flags.url}`);
-    return finish(report, viewFor(report, "P3", host), !problem);
+    return finish(report, viewFor(report, policy.min_severity, host), !problem);
   }
 
   return withTarget(target, access, async (opened) => {

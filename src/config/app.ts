@@ -56,11 +56,12 @@ export function readWebhookSecret(env: Env, variable = "WEBHOOK_SECRET"): string
   );
 }
 
+export const portNumber = number(1, "whole").refine((value) => value < 65_536, "must be below 65536.");
+
 export function readListener(env: Env): Listener {
-  const port = number(1, "whole").refine((value) => value < 65_536, "must be below 65536.");
   return {
     host: env.HOST || "localhost",
-    port: readVariable(env, "PORT", port) ?? 3000,
+    port: readVariable(env, "PORT", portNumber) ?? 3000,
     webhookPath: env.WEBHOOK_PATH || "/api/github/webhooks",
     webhookProxy: env.WEBHOOK_PROXY_URL || undefined,
   };

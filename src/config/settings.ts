@@ -5,6 +5,7 @@ import type { Env } from "../repo/git.js";
 import type { Budget } from "../review/plan.js";
 import { inferFamily } from "./presets.js";
 import { type Provider, resolveProvider } from "./providers.js";
+import { knownSecrets } from "./secrets.js";
 import {
   defaultSettingsPath,
   type ModelOptions,
@@ -118,8 +119,8 @@ export function loadSettings(env: Env, configPath?: string): Settings {
     unique(ids ?? []).map((id) => resolve(id)),
   );
   const seated = [...panel, ...auditors];
-  const everyModel = [...seated, ...seated.flatMap((model) => model.fallback ?? [])];
-  const models = everyModel.filter((model, index) => everyModel.findIndex(({ id }) => id === model.id) === index);
+  const withFallbacks = [...seated, ...seated.flatMap((model) => model.fallback ?? [])];
+  const models = withFallbacks.filter((model, index) => withFallbacks.findIndex(({ id }) => id === model.id) === index);
   const minutes = (models.some((model) => model.provider.local) ? DEFAULTS.local : DEFAULTS.hosted).minutes;
   return {
     panel,
@@ -143,29 +144,17 @@ export function loadSettings(env: Env, configPath?: string): Settings {
     allowedOwners: raw.allowed_owners?.map((owner) => owner.toLowerCase().replace(/^@/, "")),
     pushDelayMs: timerMs(raw.push_delay ?? DEFAULTS.pushDelay),
     forks: raw.forks ?? "wait",
-    secrets: collectSecrets(env, models),
+    secrets: knownSecrets(env, raw),
   };
 }
 
-function optionsFor(id: string, raw: SettingsFile): ModelOptions {
+export function optionsFor(id: string, raw: SettingsFile): ModelOptions {
   return Object.entries(raw.model_settings ?? {}).find(([key]) => key.toLowerCase() === id.toLowerCase())?.[1] ?? {};
 }
 
 /** Node fires a timer of more than 24 days at once. */
 function timerMs(seconds: number): number {
   return Math.min(Math.round(seconds * 1000), 2 ** 31 - 1);
-}
-
-function collectSecrets(env: Env, models: readonly ModelSettings[]): string[] {
-  const secretName = /^(\w+_API_KEY|CROSSCHECK_\w+_(KEY|TOKEN)|GIT(HUB|EA)_TOKEN|PRIVATE_KEY|\w*WEBHOOK_SECRET)$/;
-  const fromEnv = Object.entries(env).flatMap(([name, value]) => (secretName.test(name) ? [value?.trim()] : []));
-  const fromModels = models.flatMap(({ provider, headers }) => [
-    provider.key,
-    ...Object.entries({ ...provider.headers, ...headers })
-      .filter(([name]) => /auth|key|token|secret/i.test(name))
-      .map(([, value]) => value.replace(/^Bearer /i, "")),
-  ]);
-  return unique([...fromEnv, ...fromModels].flatMap((value) => value || []));
 }
 
 function noModels(env: Env): UsageError {

@@ -1,5 +1,6 @@
 import pLimit from "p-limit";
 import { parsePolicy } from "../config/policy.js";
+import { TrustedFiles } from "../config/trusted.js";
 import { messageOf } from "../errors.js";
 import type { Context } from "../review/context.js";
 import type { RunConversation } from "../review/conversation.js";
@@ -68,7 +69,9 @@ async function runCase<T>(labelled: Case, harness: Harness, measure: Measure<T>)
   say("started");
   const source = await openCase(labelled, folders, signal);
   try {
-    const prepared = await reviewer.prepare(source, parsePolicy(undefined));
+    // Every case is measured alike, but what a repository keeps from models stays kept.
+    const { never_send } = parsePolicy(await (await TrustedFiles.open(source.store, source.trusted)).policyFile());
+    const prepared = await reviewer.prepare(source, { ...parsePolicy(undefined), never_send });
     return await measure(labelled, (use, options = {}) => {
       const wrap = (run: RunConversation): RunConversation => recording.wrap(options.wrap?.(run) ?? run);
       const onEvent = (event: ReviewEvent): void => {

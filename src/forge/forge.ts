@@ -63,7 +63,11 @@ export interface Check {
   state: "running" | "success" | "neutral" | "failure";
   title: string;
   summary: string;
+  /** It passes without a review, so it must not replace another pull request's check that holds this commit back. */
+  yields?: boolean;
 }
+
+export const CHECK_NAME = "Crosscheck";
 
 export type CiResults = Record<"passed" | "failed" | "pending", number>;
 

@@ -161,6 +161,7 @@ async function publishNotice(posting: Posting, step: Step): Promise<void> {
           : conclusion(policy.gate, undefined, excused || overridden),
       title,
       summary: fit(render),
+      yields: excused && !overridden,
     }),
   );
 }

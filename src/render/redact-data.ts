@@ -11,8 +11,10 @@ export async function redactData<T>(data: T, known: readonly string[]): Promise<
     return value;
   });
   const secrets = await findSecrets([...texts], known);
-  return JSON.parse(json, (key, value: unknown) => {
-    if (typeof value !== "string" || !(TEXT_FIELDS.has(key) || key === "path")) return value;
+  return JSON.parse(json, function (this: { status?: string }, key, value: unknown) {
+    // A real path is the repository's, and findings are followed by it.
+    const isText = TEXT_FIELDS.has(key) || (key === "path" && this.status === "rejected");
+    if (typeof value !== "string" || !isText) return value;
     const redacted = redact(value, secrets);
     // Committing "[redacted]" would break the code.
     return key === "suggestion" && redacted !== value ? undefined : redacted;

@@ -25,7 +25,7 @@ const MAX_RENAME_CANDIDATES = 1000;
 const DIFF_TREE = ["diff-tree", "-r", "--find-renames", `-l${MAX_RENAME_CANDIDATES}`, "--no-abbrev", "--full-index"];
 
 export async function listChangedFiles(store: ObjectStore, base: string, head: string): Promise<ChangedFile[]> {
-  const fields = (await git([...DIFF_TREE, "--raw", "-z", base, head], { env: store.env })).split("\0");
+  const fields = (await git([...DIFF_TREE, "--raw", "-z", base, head], store.options)).split("\0");
   const entry = (mode = "", id = ""): Entry | undefined => (mode === "000000" ? undefined : { mode, id });
   const files: ChangedFile[] = [];
   for (let at = 0; fields[at]; ) {
@@ -43,9 +43,7 @@ export async function listChangedFiles(store: ObjectStore, base: string, head: s
  */
 export async function readEdits(store: ObjectStore, base: string, head: string): Promise<Map<string, Edit[]>> {
   const threshold = ["-c", `core.bigFileThreshold=${LIMITS.fileBytes}`];
-  const patch = streamGit([...threshold, ...DIFF_TREE, "--diff-filter=MR", "-p", "-U0", base, head], {
-    env: store.env,
-  });
+  const patch = streamGit([...threshold, ...DIFF_TREE, "--diff-filter=MR", "-p", "-U0", base, head], store.options);
   const byBlobs = new Map<string, Edit[]>();
   let edits: Edit[] = [];
   for await (const line of patchLines(patch)) {

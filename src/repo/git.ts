@@ -54,11 +54,7 @@ export interface GitProcess {
 export function spawnGit(args: readonly string[], { env, cwd, signal }: GitOptions): GitProcess {
   const child = spawn("git", args, { env, cwd, signal });
   let stderr = "";
-  child.stderr.on("data", (chunk: Buffer) => {
-    stderr = (stderr + chunk.toString()).slice(-4000);
-  });
-  // A git that exits before reading its input is reported by its exit code.
-  child.stdin.on("error", () => {});
+  // First, since a process that could not be started has no streams, and an error that nobody hears is fatal.
   const ended = new Promise<Error | undefined>((resolve) => {
     child.on("error", (error: NodeJS.ErrnoException) =>
       resolve(
@@ -67,6 +63,11 @@ export function spawnGit(args: readonly string[], { env, cwd, signal }: GitOptio
     );
     child.on("close", (code) => resolve(code === 0 ? undefined : new GitError(code, stderr)));
   });
+  child.stderr.on("data", (chunk: Buffer) => {
+    stderr = (stderr + chunk.toString()).slice(-4000);
+  });
+  // A git that exits before reading its input is reported by its exit code.
+  child.stdin.on("error", () => {});
   return { child, ended };
 }
 

@@ -69,7 +69,7 @@ export class ObjectStore {
 
   tree(commit: string): Promise<Tree> {
     return remember(this.#trees, commit, async () => {
-      const listing = await git(["ls-tree", "-r", "-z", commit], { env: this.env });
+      const listing = await git(["ls-tree", "-r", "-z", commit], this.options);
       const tree = new Map<string, Entry>();
       for (const [, mode = "", id = "", name = ""] of listing.matchAll(/(\d+) \w+ (\w+)\t([^\0]*)\0/g)) {
         tree.set(name, { mode, id });

@@ -13,11 +13,6 @@ export interface Explanation {
   missed: number;
 }
 
-/** A comment without its HTML comments, in which bots keep markers and whole blobs of state. */
-export function visibleText(markdown: string): string {
-  return markdown.replace(/^<!--.*?(?:-->|$(?!.))/gms, "").trim();
-}
-
 /** Answers a question about the change. `thread` is what was said before it. */
 export function explain(context: Context, question: string, thread: string): Promise<Consulted<Explanation>> {
   return consult<Explanation>(context, {

@@ -57,7 +57,7 @@ export type Outcome<T> = { filesRead: string[]; usage: Usage; durationMs: number
 );
 
 /**
- * The engine's only way to a model. A model's failure is a value; it rejects only when `signal` aborts.
+ * The engine's only way to a model. A model's failure is a value; it rejects when `signal` aborts, or on a bug.
  * Budget, replay and resume are wrappers of this function.
  */
 export type RunConversation = <T>(conversation: Conversation<T>, signal: AbortSignal) => Promise<Outcome<T>>;

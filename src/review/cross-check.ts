@@ -1,11 +1,10 @@
 import { extractAnswer, readAnswer } from "./answers.js";
-import { visibleText } from "./ask.js";
 import { hear, toAudit } from "./audit.js";
 import { type Cited, locate } from "./citations.js";
 import { type Context, consult } from "./context.js";
 import type { FailureKind } from "./failures.js";
 import { resolvePath } from "./paths.js";
-import { fenced, message, systemPrompt } from "./prompts.js";
+import { fenced, message, systemPrompt, visibleText } from "./prompts.js";
 import type { Audit, Citation, Severity } from "./report.js";
 
 /** Up to 12,000 characters, ending with a line where there is one. */

@@ -6,7 +6,7 @@ import type { PanelResult } from "./panel.js";
 import { NO_USAGE } from "./usage.js";
 import type { Workload } from "./workload.js";
 
-type Coverage = Omit<Draft, "findings" | "audit" | "intent" | "usage" | "durationMs">;
+type WorkDone = Omit<Draft, "findings" | "audit" | "intent" | "usage" | "durationMs">;
 
 /** Who reviewed what: this run's work, and an earlier review's where that still stands. */
 export function describeWork(
@@ -14,7 +14,7 @@ export function describeWork(
   workload: Workload,
   allocation: Allocation,
   panel: PanelResult,
-): Coverage {
+): WorkDone {
   const { standing, since } = workload;
   const isRedone = (lens: string): boolean => workload.lenses.some(({ name }) => name === lens);
   const kept =

@@ -71,3 +71,8 @@ export interface Failure {
   /** For the operator only. */
   detail?: string;
 }
+
+/** What a log may say of a failure. The objection to a bad answer quotes code, which no log holds. */
+export function loggable({ kind, detail = "" }: Failure): string {
+  return kind === "malformed" || kind === "uncited" ? "" : detail;
+}

@@ -33,7 +33,8 @@ export function matchCases(
 ): Case[] {
   const pairs = candidates.flatMap((candidate) =>
     recalled.flatMap((before) => {
-      const score = likeness(candidate, before.finding, opinions?.(candidate, before.finding));
+      // What is said about the deletion of its file is another matter.
+      const score = before.gone ? 0 : likeness(candidate, before.finding, opinions?.(candidate, before.finding));
       return score > 0 ? { candidate, before, score } : [];
     }),
   );

@@ -1,9 +1,8 @@
 import { hashOf } from "../hash.js";
 import { intentAnswer, readAnswer, uncited } from "./answers.js";
-import { visibleText } from "./ask.js";
 import { type Context, consult } from "./context.js";
 import type { Judged } from "./identity.js";
-import { clipped, fenced, message, prompt, systemPrompt } from "./prompts.js";
+import { clipped, fenced, message, prompt, systemPrompt, visibleText } from "./prompts.js";
 import { squeeze } from "./quotes.js";
 import type { Criterion, Finding, Intent } from "./report.js";
 import { checkEvidence } from "./ruling.js";
@@ -98,8 +97,10 @@ export function intentFindings(
     const evidence = unmet.flatMap((criterion) => criterion.evidence);
     if (!evidence[0]) {
       if (!before || before.state === "fixed") return before ?? [];
-      const past = { ...before, commit: before.commit ?? before.firstSeen, audit: undefined };
-      return unmet.length > 0 || intent.errorKind ? past : { ...past, state: "fixed", fixedIn: snapshot.head };
+      const past = { ...before, commit: before.commit ?? before.firstSeen };
+      if (unmet.length > 0 || intent.errorKind)
+        return { ...past, audit: past.audit && { ...past.audit, evidence: [] } };
+      return { ...past, audit: undefined, state: "fixed", fixedIn: snapshot.head };
     }
     const known = before?.state === "fixed" ? undefined : before;
     const missing = unmet.map(({ text }) => `- ${text}`).join("\n");

@@ -54,3 +54,8 @@ export function clipped(text: string, maxChars: number): string {
 export function showPath(path: string): string {
   return /\p{Cc}/u.test(path) ? JSON.stringify(path) : path;
 }
+
+/** A comment without its HTML comments, in which bots keep markers and whole blobs of state. */
+export function visibleText(markdown: string): string {
+  return markdown.replace(/^<!--.*?(?:-->|$(?!.))/gms, "").trim();
+}

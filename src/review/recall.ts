@@ -27,7 +27,9 @@ export async function recall(snapshot: Snapshot, prior: Report | undefined, afre
     const sameBase = citation.side === "head" || prior?.base === snapshot.base;
     if (pushed && !edited && sameBase) return { moved: citation, touched: false };
     const path = (edited ?? snapshot.changed(citation.path))?.path ?? citation.path;
-    const found = (await locate(snapshot, { ...citation, path }, "finding"))?.citation;
+    // A stored quote has had its secrets taken out.
+    const [quote = ""] = citation.quote.split("[redacted]").sort((a, b) => b.length - a.length);
+    const found = (await locate(snapshot, { ...citation, path, quote }, "finding"))?.citation;
     if (found?.side !== citation.side) {
       const basePath = citation.basePath ?? citation.path;
       return {
@@ -39,7 +41,14 @@ export async function recall(snapshot: Snapshot, prior: Report | undefined, afre
     const file = snapshot.changed(path);
     const rebased = file !== undefined && before !== undefined && (await hasSamePatch(snapshot, before, file));
     return {
-      moved: { ...citation, basePath: undefined, commit: undefined, indent: undefined, ...found },
+      moved: {
+        ...citation,
+        basePath: undefined,
+        commit: undefined,
+        indent: undefined,
+        ...found,
+        ...(quote !== citation.quote && { quote: citation.quote }),
+      },
       touched: !rebased,
     };
   }
@@ -53,6 +62,17 @@ export async function recall(snapshot: Snapshot, prior: Report | undefined, afre
 
   const recalled = earlier.map(async (finding): Promise<Recalled> => {
     if (finding.state === "fixed") return { finding: renamed(finding), touched: false, gone: false };
+    // Moving a file out of the models' sight does not fix it.
+    const hidden = pushed?.hiddenFiles.find(({ basePath }) => basePath === finding.path)?.path;
+    if (hidden && !snapshot.hides(finding.path)) {
+      const moved = {
+        ...finding,
+        path: hidden,
+        basePath: finding.basePath ?? finding.path,
+        commit: finding.commit ?? prior[finding.side],
+      };
+      return { finding: { ...moved, suggestion: undefined }, touched: false, gone: false };
+    }
     const [own, evidence] = await Promise.all([
       follow(finding),
       Promise.all((finding.audit?.evidence ?? []).map(follow)),
@@ -67,7 +87,7 @@ export async function recall(snapshot: Snapshot, prior: Report | undefined, afre
     };
   });
   return (await Promise.all(recalled)).filter(({ finding, touched }) => {
-    if (snapshot.hides(finding.path)) return false;
+    if (snapshot.hides(finding.path)) return finding.commit !== undefined;
     // A dismissal holds until the quoted code itself changes.
     if (finding.state === "dismissed") return finding.commit === undefined;
     return !(isOverruled(finding) && (touched || afresh));

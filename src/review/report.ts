@@ -163,7 +163,7 @@ export interface Report {
   uncommitted: boolean;
   verdict: Verdict;
   complete: boolean;
-  /** What the first line must admit, such as "incomplete: no security review". */
+  /** What the first line must admit, such as "no security review". */
   shortfalls: string[];
   lenses: LensInfo[];
   models: ModelReview[];

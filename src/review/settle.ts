@@ -43,7 +43,7 @@ async function settle(context: Context, { candidate, before }: Case, sweeper: st
 
   const known = before.finding;
   const kept = (finding: Judged): Settled => ({ finding, filesRead: [] });
-  if (known.state === "dismissed") return kept(known);
+  if (known.state === "dismissed" || context.snapshot.hides(known.path)) return kept(known);
   if (known.state === "fixed") {
     const again = candidate && (await rule(candidate));
     return again && isStanding(again.finding)
@@ -62,9 +62,11 @@ async function settle(context: Context, { candidate, before }: Case, sweeper: st
   const { severity, title, body } = candidate && graver ? candidate : known;
   const subject = { ...(candidate ?? asCandidate(known)), ...voters, severity, title, body };
   const ruled = await rule(subject, before.touched ? "earlier" : undefined);
-  if (graver && isUpheld(known) && ruled.finding.status !== "confirmed")
+  if (graver && isUpheld(known) && ruled.finding.status !== "confirmed" && ruled.finding.status !== "unaudited")
     return settle(context, { before: { ...before, finding: { ...known, ...voters } } }, sweeper);
-  const finding = reconcile({ ...known, ...voters }, ruled.finding, head, before.touched);
+  // A graver claim that nobody could rule on stands at its own weight, as a new one would.
+  const pending = ruled.finding.status === "unaudited" && { severity, title, body };
+  const finding = reconcile({ ...known, ...voters, ...pending }, ruled.finding, head, before.touched);
   // Only a request for a fresh review may find that what a judge put down to the change was there all along.
   const caused = known.audit !== undefined && !known.preExisting && !afresh;
   return { ...ruled, finding: caused ? { ...finding, preExisting: false } : finding };

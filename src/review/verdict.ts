@@ -55,3 +55,7 @@ export function byPriority(a: Omit<Finding, "id">, b: Omit<Finding, "id">): numb
     compareText(a.title, b.title)
   );
 }
+
+export function isAtLeast(verdict: string, floor: "minor" | "blocking" | undefined): boolean {
+  return floor !== undefined && (verdict === "blocking" || verdict === floor);
+}

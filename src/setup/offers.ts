@@ -2,6 +2,7 @@ import { calcPrice } from "@pydantic/genai-prices";
 import { unique } from "../collections.js";
 import { inferFamily } from "../config/presets.js";
 import { type Provider, resolveProvider } from "../config/providers.js";
+import { optionsFor } from "../config/settings.js";
 import type { SettingsFile } from "../config/settings-file.js";
 import { messageOf, UsageError } from "../errors.js";
 import { ModelError } from "../models/errors.js";
@@ -78,7 +79,7 @@ function forListing(provider: Provider): Provider {
 
 function describe(provider: Provider, name: string, file: SettingsFile): Offer {
   const id = `${provider.name}/${name}`;
-  const own = Object.entries(file.model_settings ?? {}).find(([key]) => key.toLowerCase() === id.toLowerCase())?.[1];
+  const own = optionsFor(id, file);
   const providerId = provider.preset?.priceList;
   // A thousand tokens, since some models cost more past a long prompt.
   const listed = providerId ? calcPrice({ input_tokens: 1000, output_tokens: 1000 }, name, { providerId }) : null;

@@ -1,10 +1,9 @@
+import { knownSecrets } from "../config/secrets.js";
 import type { SettingsFile } from "../config/settings-file.js";
 import { oneLine, plainText } from "../render/literal.js";
 import { findSecrets, redact } from "../render/redact.js";
 import type { Env } from "../repo/git.js";
 
-const SECRET_VARIABLE = /_(KEY|TOKEN|SECRET|PASSWORD)$/;
-const SECRET_FIELD = /auth|key|token|secret|sig|code/i;
 const MAX_DETAIL_CHARS = 300;
 
 /** Makes text fit to print: without control sequences, and without the operator's secrets. */
@@ -13,16 +12,7 @@ export class Screen {
 
   /** `Settings.secrets` will not do, since set-up must speak when the settings do not load. */
   constructor(env: Env, file: SettingsFile) {
-    const entries = [...Object.values(file.providers ?? {}), ...Object.values(file.model_settings ?? {})];
-    const urls = [...Object.values(env), ...Object.values(file.providers ?? {}).map(({ url }) => url)];
-    const fields = [
-      ...entries.flatMap((entry) => [...Object.entries(entry), ...Object.entries(entry.headers ?? {})]),
-      ...urls.flatMap((url) => (url && URL.canParse(url) ? [...new URL(url).searchParams] : [])),
-    ];
-    this.#known = [
-      ...Object.entries(env).filter(([name]) => SECRET_VARIABLE.test(name)),
-      ...fields.filter(([name]) => SECRET_FIELD.test(name)),
-    ].flatMap(([, value]) => (typeof value === "string" ? value.trim().replace(/^["']|["']$|^Bearer /gi, "") : []));
+    this.#known = knownSecrets(env, file);
   }
 
   async clean(text: string): Promise<string> {

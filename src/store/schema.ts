@@ -6,7 +6,7 @@ export interface JobRow {
   seq: Generated<number>;
   id: string;
   kind: "arrival" | "work";
-  /** One job of a lane runs at a time. */
+  /** The pull request. One job of each kind runs on it at a time. */
   lane: string;
   /** The repository, among which turns are shared out. */
   tenant: string;

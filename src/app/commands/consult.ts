@@ -3,9 +3,10 @@ import { SUMMARY } from "../../forge/markers.js";
 import { viewOf } from "../../forge/publish.js";
 import { answerComment, crossCheckComment } from "../../render/replies.js";
 import type { Snapshot } from "../../repo/snapshot.js";
-import { explain, visibleText } from "../../review/ask.js";
+import { explain } from "../../review/ask.js";
 import { crossCheck, extractClaims } from "../../review/cross-check.js";
 import { FAILURES } from "../../review/failures.js";
+import { visibleText } from "../../review/prompts.js";
 import { mayHoldCommand } from "./grammar.js";
 import type { Order, Outcome } from "./order.js";
 

@@ -61,7 +61,10 @@ function choices(findings: readonly Finding[], name: string): string {
 
 export async function override(order: Order, reason: string): Promise<Outcome> {
   const { head, author, session } = order;
-  if (head !== session.pull.head)
+  const { report, notice, running } = session.state;
+  // A command may be read long after it was typed. A head of which we have said nothing yet came after it.
+  const announced = [report?.head, notice?.head, running].filter(Boolean);
+  if (head !== session.pull.head || (announced.length > 0 && !announced.includes(head)))
     return "A push came in after that command, so nothing was overridden. Give it again if it holds for the new commit.";
   const record = { head, by: author, reason: await tidy(order, reason) };
   await apply(order, { override: record });

@@ -71,5 +71,5 @@ async function readEditable({ store, head }: Source, path: string): Promise<Edit
   // The host's commit API takes no file mode.
   if (entry?.mode !== "100644") return { reason: "its file is executable or a link" };
   if (content?.kind !== "text" || content.encoding !== "utf-8") return { reason: "its file is not UTF-8" };
-  return { text: await git(["cat-file", "blob", entry.id], { env: store.env }) };
+  return { text: await git(["cat-file", "blob", entry.id], store.options) };
 }

@@ -3,7 +3,7 @@ import { codeSpan } from "../../render/literal.js";
 import { shorten } from "../../render/markdown.js";
 import { headline } from "../../render/wording.js";
 import { pausedNotice } from "../notices.js";
-import { republish, reviewHead, reviewIfDue } from "../review-job.js";
+import { isReviewed, republish, reviewHead, reviewIfDue } from "../review-job.js";
 import type { Command } from "./grammar.js";
 import { apply, type Order, type Outcome } from "./order.js";
 
@@ -49,9 +49,9 @@ export async function pause(order: Order): Promise<Outcome> {
 
 /** A head that was pushed during the pause gets a job of its own, which a further push can cancel. */
 export async function resume({ session, repeated, done }: Order): Promise<Outcome> {
-  const { pull, state } = session;
+  const { pull } = session;
   if (!repeated) await session.update({ ...done, pausedBy: undefined });
   // The description may have been edited during the pause.
-  if (pull.open && state.paidHead === pull.head) await reviewIfDue(session, "edited").then(() => republish(session));
+  if (pull.open && isReviewed(session)) await reviewIfDue(session, "edited").then(() => republish(session));
   return "Automatic reviews of this pull request are on.";
 }

@@ -1,8 +1,7 @@
-import { type Check, type CiResults, unless } from "../forge.js";
+import { CHECK_NAME, type Check, type CiResults, unless } from "../forge.js";
 import { writeOnce } from "../write-once.js";
 import type { Scope } from "./scope.js";
 
-const CONTEXT = "Crosscheck";
 /** Gitea has no neutral state, and whether its `warning` blocks a merge depends on its version. */
 const STATES: Readonly<Record<Check["state"], string>> = {
   running: "pending",
@@ -16,6 +15,7 @@ interface Status {
   context: string;
   status: string;
   description: string;
+  target_url?: string;
 }
 
 /** A status cannot be edited: the newest of each context is the one that counts. */
@@ -30,11 +30,12 @@ export async function setStatus(scope: Scope, check: Check, link: () => Promise<
   // A green tick must not pass for a clean review.
   const description = check.state === "neutral" ? `${check.title} (does not block merging)` : check.title;
   const isSet = async (): Promise<true | undefined> => {
-    const now = (await latest(scope, check.head)).get(CONTEXT);
+    const now = (await latest(scope, check.head)).get(CHECK_NAME);
+    if (check.yields && now && now.status !== "success" && now.target_url !== (await link())) return true;
     return (now?.status === state && now.description === description) || undefined;
   };
   if (await isSet()) return;
-  const status = { context: CONTEXT, state, description, target_url: await link() };
+  const status = { context: CHECK_NAME, state, description, target_url: await link() };
   await writeOnce(() => scope.api.send("POST", `${scope.repo}/statuses/${check.head}`, status), isSet);
 }
 

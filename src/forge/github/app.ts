@@ -1,8 +1,7 @@
 import { createAppAuth } from "@octokit/auth-app";
 import type { Octokit } from "@octokit/rest";
 import type { AppCredentials } from "../../config/app.js";
-import { unless } from "../forge.js";
-import { CHECK_NAME } from "./checks.js";
+import { CHECK_NAME, unless } from "../forge.js";
 import { createClient } from "./client.js";
 import { GitHub } from "./github.js";
 import type { KnownCheck, PullAddress } from "./scope.js";

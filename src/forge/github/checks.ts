@@ -1,12 +1,10 @@
-import { type Check, type CiResults, unless } from "../forge.js";
+import { CHECK_NAME, type Check, type CiResults, unless } from "../forge.js";
 import { writeOnce } from "../write-once.js";
 import type { KnownCheck, Scope } from "./scope.js";
 
-export const CHECK_NAME = "Crosscheck";
-
 export async function setCheck(
   { octokit, repo, number, appId, unlistedChecks }: Scope,
-  { head, state, title, summary }: Check,
+  { head, state, title, summary, yields }: Check,
 ): Promise<void> {
   if (appId === undefined) return;
   const { checks } = octokit.rest;
@@ -15,7 +13,7 @@ export async function setCheck(
   const fields = { ...repo, ...progress, output: { title, summary } };
   const externalId = String(number);
   const key = `${repo.owner}/${repo.repo}#${number}@${head}`;
-  let isListed = true;
+  let [isListed, isHeldBack] = [true, false];
   const written = (id: number): true => {
     if (!isListed) unlistedChecks?.set(key, { id, ...fields });
     return true;
@@ -27,14 +25,15 @@ export async function setCheck(
     isListed = runs !== undefined;
     if (!runs) return unlistedChecks?.get(key);
     // Two pull requests can share a head.
-    const [latest] = runs
-      .filter((run) => (run.external_id || externalId) === externalId && (run.app?.id ?? appId) === appId)
-      .sort((a, b) => b.id - a.id);
+    const ours = runs.filter((run) => (run.app?.id ?? appId) === appId).sort((a, b) => b.id - a.id);
+    const latest = ours.find((run) => (run.external_id || externalId) === externalId);
+    isHeldBack = ours[0] !== undefined && ours[0] !== latest && (ours[0].conclusion ?? "failure") === "failure";
     return latest;
   }
 
   async function updateLatest(): Promise<true | undefined> {
     const latest = await findLatest();
+    if (yields && isHeldBack) return true;
     if (!latest) return undefined;
     if (latest.conclusion === state && latest.output.title === title && latest.output.summary === summary) return true;
     // A completed run cannot be made to run again.

@@ -35,7 +35,8 @@ export function createClient(baseUrl: string, token: () => Promise<string | unde
         return await request(options);
       } catch (error) {
         stop?.throwIfAborted();
-        const failure = new ForgeError((error as HttpError).response?.status, messageOf(error));
+        const message = `${messageOf(error)} (${options.method} ${options.url})`;
+        const failure = new ForgeError((error as HttpError).response?.status, message);
         const repeatable = failure.ambiguous && isSafeToRepeat(options);
         const wait = rateLimitWait(error as HttpError, failure) ?? (repeatable ? 250 * 2 ** attempt : undefined);
         if (wait === undefined || wait > MAX_RATE_LIMIT_WAIT_MS || attempt === MAX_ATTEMPTS) throw failure;

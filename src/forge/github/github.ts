@@ -73,10 +73,12 @@ export class GitHub implements Forge {
   }
 
   /** A pull request's `base.sha` is an old tip of its base branch, not the merge base. */
-  async mergeBase({ baseBranch, head }: PullRequest): Promise<string | undefined> {
+  async mergeBase({ baseBranch, head, open }: PullRequest): Promise<string | undefined> {
+    // Once it is merged the branch holds the head, and only that old tip leaves a change to see.
+    const base = open ? baseBranch : (await this.#rest.pulls.get(this.#pull)).data.base.sha;
     const comparison = this.#rest.repos.compareCommitsWithBasehead({
       ...this.#repo,
-      basehead: `${baseBranch}...${head}`,
+      basehead: `${base}...${head}`,
       per_page: 1,
     });
     return (await unless([404, 422], comparison))?.data.merge_base_commit.sha;

@@ -1,8 +1,10 @@
+import type { Octokit } from "@octokit/rest";
 import { UsageError } from "../../errors.js";
 import type { Env } from "../../repo/git.js";
-import { ForgeError } from "../forge.js";
+import { unless } from "../forge.js";
 import { apiUrl, createClient } from "./client.js";
 import { GitHub } from "./github.js";
+import type { GitHubAccess } from "./scope.js";
 
 /** Opens the pull request at a URL with the user's own token. */
 export function openWithToken(pullUrl: string, env: Env, willPost: boolean): GitHub {
@@ -17,18 +19,15 @@ export function openWithToken(pullUrl: string, env: Env, willPost: boolean): Git
   if (!token && willPost) throw new UsageError("--post needs GITHUB_TOKEN, with write access to pull requests.");
 
   const octokit = createClient(apiFor(url, env), async () => token);
+  return new GitHub(tokenAccess(octokit, token), { owner, repo, number: Number(number) });
+}
+
+/** An App's token, such as a workflow's, has no user and may not ask for one. It posts as `appSlug`. */
+export function tokenAccess(octokit: Octokit, token: string | undefined, appSlug = "github-actions"): GitHubAccess {
   let login: Promise<string> | undefined;
-  const askLogin = async (): Promise<string> => {
-    try {
-      return (await octokit.rest.users.getAuthenticated()).data.login;
-    } catch (error) {
-      // A workflow's token has no user, and may not ask.
-      if (error instanceof ForgeError && error.status === 403) return "github-actions[bot]";
-      throw error;
-    }
-  };
-  const access = { octokit, gitToken: async () => token, login: () => (login ??= askLogin()) };
-  return new GitHub(access, { owner, repo, number: Number(number) });
+  const askLogin = async (): Promise<string> =>
+    (await unless([403], octokit.rest.users.getAuthenticated()))?.data.login ?? `${appSlug}[bot]`;
+  return { octokit, gitToken: async () => token, login: () => (login ??= askLogin()) };
 }
 
 /** A pasted link must not be enough to send the token to a stranger's server. */
