@@ -7,7 +7,7 @@ setFlagsFromString("--heap-growing-percent=50");
 
 const stop = new AbortController();
 // Once only: a second signal ends the process at once.
-for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => stop.abort());
+for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(name, () => stop.abort());
 // A reader such as `head` may leave early, which is no failure of the review.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   if (error.code !== "EPIPE") throw error;
