@@ -35,10 +35,12 @@ export async function prepare(
   const { store, base, head, title, description } = source;
   // A file system that ignores case would otherwise let `.ENV` past `.env`.
   const hides = matchGlobs(policy.never_send, { ignoreCase: true });
+  // Before any work starts: if this throws, nobody would be waiting for that work to fail.
+  const seated = choosePanel(policy, settings);
   const [trusted, changed, panel, auditors] = await Promise.all([
     TrustedFiles.open(store, source.trusted),
     listChangedFiles(store, base, head),
-    Promise.all(choosePanel(policy, settings).map((model) => pool.describe(model))),
+    Promise.all(seated.map((model) => pool.describe(model))),
     Promise.all(settings.auditors.map((model) => pool.describe(model))),
   ]);
   const paths = changed.flatMap(({ path, basePath }) => [path, basePath]);
