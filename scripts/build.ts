@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build, type Plugin } from "esbuild";
 
 /** Bundles the entry points. Loading several hundred modules one by one would take longer than a small review. */
@@ -22,7 +22,7 @@ const shakeZod: Plugin = {
 
 rmSync("dist", { recursive: true, force: true });
 const { metafile } = await build({
-  entryPoints: ENTRY_POINTS.filter(existsSync),
+  entryPoints: ENTRY_POINTS,
   outbase: "src",
   outdir: "dist",
   chunkNames: "chunks/[name]-[hash]",

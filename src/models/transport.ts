@@ -1,5 +1,4 @@
 import http from "node:http";
-import https from "node:https";
 import OpenAI, { APIConnectionTimeoutError, APIError } from "openai";
 import { Stream } from "openai/streaming";
 import type { Provider } from "../config/providers.js";
@@ -28,7 +27,7 @@ function patientFetch(
   headers: Record<string, string>,
 ): Promise<Response> {
   return new Promise((resolve, reject) => {
-    const { request } = String(url).startsWith("https:") ? https : http;
+    const { request } = String(url).startsWith("https:") ? process.getBuiltinModule("node:https") : http;
     const options = { method: init.method, headers, signal: init.signal ?? undefined };
     const outgoing = request(String(url), options, (incoming) => {
       const received = Object.entries(incoming.headers).map(([name, value]): [string, string] => [name, String(value)]);

@@ -19,6 +19,8 @@ const TOKEN = new RegExp(
 const PRIVATE_KEY =
   /-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----(.*?)(?:(-----END [A-Z ]+-----)|(?=-----BEGIN )|$)/gs;
 const URL_LOGIN = /:\/\/([^\s:/?#@"'`]{0,200}):([^\s/?#"'`]{1,2000})@/g;
+/** All that secretlint finds is a long token, or part of a URL or of an .npmrc. Other text need not load it. */
+const MAY_HOLD_SECRET = /[\w+/=-]{16}|:\/\/|_auth|xox|xapp/i;
 const PLACEHOLDER = /^(?:\$[A-Z_]+|\$[a-z_]+|%[sv]|pass(?:word)?|secret|token|x-oauth-basic|x+|[*.]+)$|[{<[(]/;
 
 /** The secrets that occur in `texts`: whatever looks like one, and those of the operator's `known` keys. */
@@ -31,7 +33,7 @@ export async function findSecrets(texts: readonly string[], known: readonly stri
       ...(text.match(TOKEN) ?? []),
       ...privateKeys(text),
       ...urlPasswords(text),
-      ...(await secretlintMatches(text)),
+      ...(MAY_HOLD_SECRET.test(text) ? await secretlintMatches(text) : []),
     ];
     for (const secret of found) secrets.add(secret);
   }
