@@ -150,7 +150,7 @@ async function measure(change: Change): Promise<void> {
   );
   if (!quick || !full) return;
   const chain = longestChain(full.calls);
-  const percent = (calls: readonly Call[]): string => `${Math.round(100 * repeatedShare(calls))}%`;
+  const percent = (calls: readonly Call[]): string => `${(100 * repeatedShare(calls)).toFixed(1)}%`;
   const versus = (words: string | undefined): string => (words ? ` (peer ${words})` : "");
   console.log(`\n${change.name}, ${subjectOf(change).paths.length} files`);
   console.log(
