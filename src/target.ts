@@ -14,7 +14,7 @@ export interface Target extends LocalRange {
   pullRequest?: string;
 }
 
-export interface Host {
+export interface OpenPull {
   forge: Forge;
   pull: PullRequest;
   mirrorDir: string;
@@ -22,7 +22,7 @@ export interface Host {
 
 export interface Opened extends Prepared {
   policy: Policy;
-  host?: Host;
+  hosted?: OpenPull;
 }
 
 interface Access {
@@ -43,11 +43,11 @@ export async function withTarget<T>(target: Target, access: Access, use: (opened
   }
 }
 
-export async function openHost(
+export async function openPull(
   { pullRequest = "", repo, base, head }: Target,
   { env, reviewer }: Access,
   willPost: boolean,
-): Promise<Host> {
+): Promise<OpenPull> {
   if (repo ?? base ?? head)
     throw new UsageError("A pull request's URL cannot be combined with --repo, --base or --head.");
   const gitea = (await import("./forge/gitea/token.js")).openGiteaUrl(pullRequest, env, willPost);
@@ -68,17 +68,17 @@ export async function openHost(
 }
 
 async function withPullRequest<T>(target: Target, access: Access, use: (opened: Opened) => Promise<T>): Promise<T> {
-  const host = await openHost(target, access, false);
+  const hosted = await openPull(target, access, false);
   const [{ checkOut }, { readPromises }] = await Promise.all([
     import("./forge/source.js"),
     import("./forge/promises.js"),
   ]);
-  const checkout = await checkOut(host.forge, host.pull, host.mirrorDir, access.signal);
+  const checkout = await checkOut(hosted.forge, hosted.pull, hosted.mirrorDir, access.signal);
   try {
     const policy = parsePolicy(checkout.policyFile);
     const { snapshot, plan } = await access.reviewer.prepare(await checkout.source(), policy);
-    const promises = policy.intent ? await readPromises(host.forge, host.pull) : undefined;
-    return await use({ snapshot, plan: { ...plan, promises }, policy, host });
+    const promises = policy.intent ? await readPromises(hosted.forge, hosted.pull) : undefined;
+    return await use({ snapshot, plan: { ...plan, promises }, policy, hosted });
   } finally {
     await checkout.close();
   }

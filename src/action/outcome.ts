@@ -2,6 +2,7 @@ import type { Notice } from "../app/notices.js";
 import type { PullSession } from "../app/session.js";
 import { EXIT } from "../cli/io.js";
 import { UsageError } from "../errors.js";
+import { linker } from "../forge/forge.js";
 import type { View } from "../render/markdown.js";
 import { VERDICT_WORDS } from "../render/wording.js";
 import type { Report, Verdict } from "../review/report.js";
@@ -52,7 +53,7 @@ export function outcomeOf({ forge, pull, state: { report, notice, override } }: 
   if (!pull.open) return { notice: SKIPS.closed };
   if (notice?.head === pull.head) return { notice, overridden };
   if (report?.head !== pull.head) return { notice: { title: "Not reviewed yet", text: ASK }, overridden };
-  const link: View["link"] = (citation) => forge.permalink(pull, citation.commit ?? report[citation.side], citation);
+  const link = linker(forge, pull, report);
   return { review: { report, view: { minSeverity: "P3", inline: new Set(), link } }, overridden };
 }
 

@@ -4,6 +4,7 @@ import { z } from "zod";
 import { readWebhookSecret } from "../config/app.js";
 import { readGiteaBot } from "../config/gitea.js";
 import { openGitea } from "../forge/gitea/gitea.js";
+import { parseJson } from "../json.js";
 import type { Env } from "../repo/git.js";
 import { readGiteaEvent } from "./gitea-events.js";
 import type { Host, Inbox } from "./host.js";
@@ -53,7 +54,7 @@ async function receive(request: IncomingMessage, secret: string, inbox: Inbox): 
   if (claimed.length !== signature.length || !timingSafeEqual(claimed, signature))
     return [401, "The signature is wrong. The webhook's secret must be the same as GITEA_WEBHOOK_SECRET."];
 
-  const payload = parseJson(body);
+  const payload = parseJson(body.toString());
   if (payload === undefined) return [400, "The event is not JSON."];
   const delivery = header("delivery") || signature.toString("hex");
   const event = readGiteaEvent(header("event"), delivery, payload);
@@ -75,12 +76,4 @@ async function readBody(request: IncomingMessage): Promise<Buffer | undefined> {
     if (size <= MAX_BODY_BYTES) chunks.push(chunk);
   }
   return size <= MAX_BODY_BYTES ? Buffer.concat(chunks) : undefined;
-}
-
-function parseJson(body: Buffer): unknown {
-  try {
-    return JSON.parse(body.toString());
-  } catch {
-    return undefined;
-  }
 }

@@ -2,7 +2,7 @@ import { readAppCredentials, readWebhookSecret } from "../config/app.js";
 import { GitHubApp } from "../forge/github/app.js";
 import { apiUrl } from "../forge/github/client.js";
 import type { Env } from "../repo/git.js";
-import { STORE_WITHIN_MS, within } from "../store/waiting.js";
+import { STORE_WITHIN_MS, within } from "../waiting.js";
 import { readEvent } from "./github-events.js";
 import type { Host, Inbox } from "./host.js";
 

@@ -76,6 +76,10 @@ export function failureNotice(error: unknown, willRetry: boolean): Notice {
   return { title: `Review incomplete: ${cause}`, text: `${text}\n\nThis commit has not been reviewed. ${next}` };
 }
 
+export function editFailure(error: unknown): string {
+  return `The description was edited, and the summary could not be brought up to date with it. ${explain(error).text}\n\n${COMMAND} to try again.`;
+}
+
 export function explain(error: unknown): { cause: string; text: string } {
   if (error instanceof PolicyError) {
     return {

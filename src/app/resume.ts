@@ -1,6 +1,6 @@
 import type { Conversation, Meter, Outcome, RunConversation } from "../review/conversation.js";
 import type { Usage } from "../review/report.js";
-import type { Allowance } from "./session.js";
+import { isUsedUp, type Spend } from "../review/usage.js";
 
 /** One job's finished conversations. Neither call rejects: an answer that cannot be stored is still an answer. */
 export interface Transcript {
@@ -22,15 +22,15 @@ export function withResume(run: RunConversation, transcript: Transcript): RunCon
 
 /** Both say what is left of the installation's day over all processes, or nothing if the store cannot be reached. */
 export interface DailyAccount {
-  left(): Promise<Allowance | undefined>;
-  charge(usage: Usage): Promise<Allowance | undefined>;
+  left(): Promise<Spend | undefined>;
+  charge(usage: Usage): Promise<Spend | undefined>;
 }
 
 /** Charges each call to the installation's day as it ends, and makes no further call once the cap is known to be reached. */
 export function withDailyCap(run: RunConversation, account: DailyAccount): RunConversation {
   let reached = false;
-  const note = (left: Allowance | undefined): void => {
-    if (left && (left.tokens <= 0 || left.usd < 0)) reached = true;
+  const note = (left: Spend | undefined): void => {
+    if (isUsedUp(left)) reached = true;
   };
   return async <T>(conversation: Conversation<T>, signal: AbortSignal): Promise<Outcome<T>> => {
     note(await account.left());

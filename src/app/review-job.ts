@@ -98,8 +98,7 @@ function findObstacle(session: PullSession, action: PullAction): Notice | undefi
     : NOTICES.manual;
 }
 
-async function prepareWithPromises(session: PullSession, request?: Request): Promise<Prepared> {
-  const { snapshot, plan } = await session.prepare(request);
+async function withPromises(session: PullSession, { snapshot, plan }: Prepared): Promise<Prepared> {
   const promises = session.policy.intent ? await readPromises(session.forge, session.pull) : undefined;
   return { snapshot, plan: { ...plan, promises } };
 }
@@ -120,7 +119,7 @@ export async function reviewHead(session: PullSession, request: Request, done: P
     })
     .catch(services.onError);
 
-  const prepared = await prepareWithPromises(session, request);
+  const prepared = await withPromises(session, await session.prepare(request));
   const prior = await withResolutions(session);
   const { secrets } = services.reviewer.settings;
   const board = new LiveBoard({
@@ -189,9 +188,8 @@ async function withResolutions({ forge, state, services }: PullSession): Promise
 async function lookAtPromises(session: PullSession): Promise<void> {
   const { report, numbered } = session.state;
   if (!report || !session.policy.intent) return;
-  const revised = await session.work(await prepareWithPromises(session), (context) =>
-    reviseIntent(context, report, numbered),
-  );
+  const prepared = await withPromises(session, await session.prepare(undefined, { evenAtCap: true }));
+  const revised = await session.work(prepared, (context) => reviseIntent(context, report, numbered));
   await session.update(booked(session, revised));
   await session.publish();
 }

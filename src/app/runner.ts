@@ -4,13 +4,13 @@ import { hashOf } from "../hash.js";
 import type { ReviewEvent } from "../review/events.js";
 import { loggable } from "../review/failures.js";
 import type { Report } from "../review/report.js";
+import { remaining, type Spend } from "../review/usage.js";
 import type { Reviewer } from "../reviewer.js";
 import type { Author } from "../store/engine.js";
 import type { StoredJob } from "../store/ledger.js";
-import type { Spend } from "../store/records.js";
 import type { Store } from "../store/store.js";
-import { patiently } from "../store/waiting.js";
 import { type Ending, enqueue, type Turn, Worker } from "../store/worker.js";
+import { patiently } from "../waiting.js";
 import { intake } from "./intake.js";
 import { type Arrival, isArrival, type Job, type PullRef, reviewedHead, Superseded } from "./jobs.js";
 import { describeError, logSparingly } from "./ops/logs.js";
@@ -20,7 +20,7 @@ import { ownership } from "./ops/owners.js";
 import { Rush } from "./ops/rush.js";
 import { closeUnposted } from "./ops/unposted.js";
 import { type DailyAccount, type Transcript, withDailyCap, withResume } from "./resume.js";
-import type { Allowance, Services } from "./session.js";
+import type { Services } from "./session.js";
 import { type Moment, toMoment } from "./timeline.js";
 import { abandonWork, doWork } from "./work.js";
 
@@ -149,11 +149,8 @@ export class Runner {
     if (cancelled.aborted) supersede();
     cancelled.addEventListener("abort", supersede);
 
-    const leftAfter = ({ tokens, usd }: Spend): Allowance => ({
-      tokens: dailyCap.tokens - tokens,
-      usd: dailyCap.usd - usd,
-    });
-    const allowance = (): Promise<Allowance> => must(() => records.spentToday(owner.installation)).then(leftAfter);
+    const leftAfter = (spent: Spend): Spend => remaining(dailyCap, spent);
+    const allowance = (): Promise<Spend> => must(() => records.spentToday(owner.installation)).then(leftAfter);
     const account: DailyAccount = {
       left: () => allowance().catch(onError),
       charge: (usage) => may(() => records.addSpend(owner.installation, usage, { id: job.id }).then(leftAfter)),

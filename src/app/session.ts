@@ -10,14 +10,12 @@ import { type Checkout, checkOut } from "../forge/source.js";
 import { decodeState, type StateKey } from "../forge/state-marker.js";
 import type { Context } from "../review/context.js";
 import type { EventSink } from "../review/events.js";
-import type { Budget, Request } from "../review/plan.js";
+import type { Request } from "../review/plan.js";
 import type { Report, Usage } from "../review/report.js";
 import { EMPTY_STATE, type PrState } from "../review/state.js";
-import { addUsage, NO_USAGE, totalTokens } from "../review/usage.js";
+import { addUsage, isUsedUp, NO_USAGE, remaining, SPEND_UNITS, type Spend, totalTokens } from "../review/usage.js";
 import type { Reviewer, RunOptions } from "../reviewer.js";
 import { type Cap, CapReached, type Notice } from "./notices.js";
-
-export type Allowance = Pick<Budget, "tokens" | "usd">;
 
 /** What work on a pull request needs from whoever runs it: the server, the Action or the command line. */
 export interface Services extends RunOptions {
@@ -28,7 +26,7 @@ export interface Services extends RunOptions {
   memory?: { load(): Promise<PrState | undefined>; save(state: PrState): Promise<void> };
   stateKey?: StateKey;
   /** What is left of the day's cap. */
-  allowance?(): Promise<Allowance>;
+  allowance?(): Promise<Spend>;
   onReport?(report: Report): Promise<void> | void;
   /** For failures that do not stop the work. */
   onError(error: unknown): void;
@@ -92,25 +90,28 @@ export class PullSession implements Posting {
     }
   }
 
-  /** Fetches the change, and plans work on it within what the pull request and the day have left. */
-  async prepare(request?: Request): Promise<Prepared> {
+  /**
+   * Fetches the change, and plans work on it within what the pull request and the day have left. With nothing left
+   * it throws, unless `evenAtCap` says that the work may need no model.
+   */
+  async prepare(request?: Request, { evenAtCap = false } = {}): Promise<Prepared> {
     const { reviewer, allowance } = this.services;
     const { report, baseline, spent } = this.state;
     const { prCap } = reviewer.settings;
     const left = {
-      pull: { tokens: prCap.tokens - spent.tokens, usd: prCap.usd - spent.usd },
+      pull: remaining(prCap, spent),
       day: await allowance?.(),
     };
     for (const cap of ["pull", "day"] as const) {
-      if (left[cap] && (left[cap].tokens <= 0 || left[cap].usd < 0)) throw new CapReached(cap);
+      if (isUsedUp(left[cap]) && !evenAtCap) throw new CapReached(cap);
     }
     const earlier = unique([report, baseline].flatMap((each) => (each ? [each.base, each.head] : [])));
     const source = await (await this.loadPolicy()).source(earlier);
     const { snapshot, plan } = await reviewer.prepare(source, this.policy, request);
-    const least = (unit: keyof Allowance): number =>
+    const least = (unit: keyof Spend): number =>
       Math.min(plan.budget[unit], left.pull[unit], left.day?.[unit] ?? Infinity);
     const budget = { ...plan.budget, tokens: least("tokens"), usd: least("usd") };
-    const lowered = (["tokens", "usd"] as const).filter((unit) => budget[unit] < plan.budget[unit]);
+    const lowered = SPEND_UNITS.filter((unit) => budget[unit] < plan.budget[unit]);
     this.limitedBy = (["pull", "day"] as const).find((cap) =>
       lowered.some((unit) => left[cap]?.[unit] === budget[unit]),
     );

@@ -1,7 +1,8 @@
-import { putSummary, renderNotice } from "../forge/publish.js";
+import { marker } from "../forge/markers.js";
+import { putComment, putSummary, renderNotice } from "../forge/publish.js";
 import { reportCommandFailure, runCommand } from "./commands/run.js";
 import { reviewedHead, Superseded, type Work } from "./jobs.js";
-import { failureNotice, isFinal, NOTICES } from "./notices.js";
+import { editFailure, failureNotice, isFinal, NOTICES } from "./notices.js";
 import { announceWait, isReviewed, reviewIfDue } from "./review-job.js";
 import { PullSession, type Services } from "./session.js";
 
@@ -51,8 +52,14 @@ async function attempt(work: Work, session: PullSession): Promise<void> {
 
 async function showFailure(work: Work, session: PullSession, error: unknown, willRetry: boolean): Promise<void> {
   const { state, pull } = session;
+  const isLastTry = isFinal(error) || !willRetry;
   if (work.type === "command" && work.command.name !== "review") {
-    if (isFinal(error) || !willRetry) await reportCommandFailure(session, work, error);
+    if (isLastTry) await reportCommandFailure(session, work, error);
+    return;
+  }
+  // The review of the code still stands, but what it says of the old description must not pass for the new one.
+  if (work.type === "review" && work.action === "edited" && isReviewed(session)) {
+    if (isLastTry) await putComment(session, marker("reply", "edited", pull.head), () => editFailure(error));
     return;
   }
   const isRerun = work.type === "command" && !state.commands.includes(work.key);

@@ -1,11 +1,12 @@
 import { loadSettings } from "../config/settings.js";
 import { messageOf, UsageError } from "../errors.js";
+import { linker } from "../forge/forge.js";
 import { oneLine } from "../render/literal.js";
 import type { View } from "../render/markdown.js";
 import type { Report } from "../review/report.js";
 import { isAtLeast } from "../review/verdict.js";
 import { Reviewer } from "../reviewer.js";
-import { type Host, openHost, type Target, withTarget } from "../target.js";
+import { type OpenPull, openPull, type Target, withTarget } from "../target.js";
 import { EXIT, type Io } from "./io.js";
 import { type Format, printReport } from "./print.js";
 import { withProgress } from "./progress.js";
@@ -38,13 +39,13 @@ export async function run(flags: ReviewFlags, io: Io): Promise<number> {
   }
 
   if (flags.post) {
-    const [host, { reviewAndPost }] = await Promise.all([openHost(target, access, true), import("./post.js")]);
+    const [hosted, { reviewAndPost }] = await Promise.all([openPull(target, access, true), import("./post.js")]);
     const onError = (error: unknown): void => warn(messageOf(error));
     const { report, policy, problem } = await withProgress(io, secrets, (onEvent) =>
-      reviewAndPost({ ...host, ...access, onEvent, onError }),
+      reviewAndPost({ ...hosted, ...access, onEvent, onError }),
     );
     warn(problem ? `The review was not posted in full: ${problem}` : `Posted on ${flags.url}`);
-    return finish(report, viewFor(report, policy.min_severity, host), !problem);
+    return finish(report, viewFor(report, policy.min_severity, hosted), !problem);
   }
 
   return withTarget(target, access, async (opened) => {
@@ -53,14 +54,14 @@ export async function run(flags: ReviewFlags, io: Io): Promise<number> {
       return EXIT.ok;
     }
     const report = await withProgress(io, secrets, (onEvent) => reviewer.run(opened, { signal: io.signal, onEvent }));
-    return finish(report, viewFor(report, opened.policy.min_severity, opened.host));
+    return finish(report, viewFor(report, opened.policy.min_severity, opened.hosted));
   });
 }
 
-function viewFor(report: Report, minSeverity: View["minSeverity"], host: Host | undefined): View {
+function viewFor(report: Report, minSeverity: View["minSeverity"], hosted: OpenPull | undefined): View {
   return {
     minSeverity,
     inline: new Set(),
-    link: host && ((citation) => host.forge.permalink(host.pull, citation.commit ?? report[citation.side], citation)),
+    link: hosted && linker(hosted.forge, hosted.pull, report),
   };
 }

@@ -1,5 +1,4 @@
 import { unique } from "../collections.js";
-import { PolicyError } from "../errors.js";
 import { hashOf } from "../hash.js";
 import type { ModelPool } from "../models/pool.js";
 import { readAttributes } from "../repo/attributes.js";
@@ -12,8 +11,8 @@ import type { Guidance, Plan, Request } from "../review/plan.js";
 import { chooseScope, type ScopeRules, splitRename } from "../review/scope.js";
 import { matchGlobs } from "./globs.js";
 import { lensName } from "./lenses.js";
-import type { Policy } from "./policy.js";
-import type { ModelSettings, Settings } from "./settings.js";
+import { choosePanel, hiddenBy, type Policy } from "./policy.js";
+import type { Settings } from "./settings.js";
 import { TrustedFiles } from "./trusted.js";
 
 /** Guidance and attributes, wherever they are, so that the set does not depend on which files have changed. */
@@ -33,10 +32,9 @@ export async function prepare(
   pool: ModelPool,
 ): Promise<Prepared> {
   const { store, base, head, title, description } = source;
-  // A file system that ignores case would otherwise let `.ENV` past `.env`.
-  const hides = matchGlobs(policy.never_send, { ignoreCase: true });
+  const hides = hiddenBy(policy);
   // Before any work starts: if this throws, nobody would be waiting for that work to fail.
-  const seated = choosePanel(policy, settings);
+  const seated = choosePanel(policy, settings.panel);
   const [trusted, changed, panel, auditors] = await Promise.all([
     TrustedFiles.open(store, source.trusted),
     listChangedFiles(store, base, head),
@@ -100,19 +98,6 @@ export async function prepare(
       request,
     },
   };
-}
-
-/** A repository can narrow the operator's panel, never add to it. */
-function choosePanel({ models, file }: Policy, { panel }: Settings): readonly ModelSettings[] {
-  const same = (name: string, { id }: ModelSettings): boolean => name.toLowerCase() === id.toLowerCase();
-  const unknown = models?.find((name) => !panel.some((model) => same(name, model)));
-  if (unknown) {
-    const offered = panel.map(({ id }) => id).join(", ");
-    throw new PolicyError(
-      `${file}: \`models\` names \`${unknown}\`, which is not on the panel. Choose from: ${offered}.`,
-    );
-  }
-  return panel.filter((model) => models?.some((name) => same(name, model)) ?? true);
 }
 
 function instructions(policy: Policy, changed: readonly string[]): Guidance[] {

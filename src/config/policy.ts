@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { PolicyError } from "../errors.js";
 import { SEVERITIES } from "../review/report.js";
+import { matchGlobs, type PathFilter } from "./globs.js";
 import { flag, listOf, number, oneOf, parseYaml, section, text } from "./yaml.js";
 
 export const POLICY_PATH = ".github/crosscheck.yml";
@@ -88,4 +89,22 @@ export function parsePolicy(file: PolicyFile | undefined): Policy {
 export function readGate(file: PolicyFile | undefined): Gate {
   const value = /(?:^|[{,])\s*["']?gate["']?\s*:\s*["']?([\w-]+)/im.exec(file?.text.replace(/#.*/g, "") ?? "")?.[1];
   return value === undefined ? "advisory" : (oneOf(GATES).safeParse(value).data ?? "check");
+}
+
+/** A repository can narrow the operator's panel, never add to it. */
+export function choosePanel<T extends { id: string }>({ models, file }: Policy, panel: readonly T[]): T[] {
+  const same = (name: string, { id }: T): boolean => name.toLowerCase() === id.toLowerCase();
+  const unknown = models?.find((name) => !panel.some((model) => same(name, model)));
+  if (unknown) {
+    const offered = panel.map(({ id }) => id).join(", ");
+    throw new PolicyError(
+      `${file}: \`models\` names \`${unknown}\`, which is not on the panel. Choose from: ${offered}.`,
+    );
+  }
+  return panel.filter((model) => models?.some((name) => same(name, model)) ?? true);
+}
+
+/** A file system that ignores case would otherwise let `.ENV` past `.env`. */
+export function hiddenBy(policy: Policy): PathFilter {
+  return matchGlobs(policy.never_send, { ignoreCase: true });
 }

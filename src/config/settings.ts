@@ -3,6 +3,7 @@ import { remember, unique } from "../collections.js";
 import { UsageError } from "../errors.js";
 import type { Env } from "../repo/git.js";
 import type { Budget } from "../review/plan.js";
+import type { Spend } from "../review/usage.js";
 import { inferFamily } from "./presets.js";
 import { type Provider, resolveProvider } from "./providers.js";
 import { knownSecrets } from "./secrets.js";
@@ -38,9 +39,9 @@ export interface Settings {
   models: readonly ModelSettings[];
   budget: Budget;
   /** For all reviews and commands on one pull request. */
-  prCap: Cap;
+  prCap: Spend;
   /** For one installation, each UTC day. */
-  dailyCap: Cap;
+  dailyCap: Spend;
   /** How many pull requests one process works on at once. */
   jobs: number;
   mirrorBytes: number;
@@ -54,8 +55,6 @@ export interface Settings {
   /** Values that must never be posted or printed. */
   secrets: readonly string[];
 }
-
-type Cap = Pick<Budget, "tokens" | "usd">;
 
 const MINUTE = 60;
 const DEFAULTS = {

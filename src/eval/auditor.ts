@@ -6,7 +6,7 @@ import type { Usage } from "../review/report.js";
 import { addUsage } from "../review/usage.js";
 import { plural } from "../words.js";
 import { type Case, type Comment, type Kind, kindOf } from "./cases.js";
-import { type CaseStatus, type Harness, type Measured, runCases, type Work } from "./run-cases.js";
+import { type CaseStatus, type CaseWork, type Harness, type Measured, runCases } from "./run-cases.js";
 import { byScope, type Rate, rate, type Scope } from "./scores.js";
 
 const TITLE_CHARS = 120;
@@ -50,7 +50,10 @@ export async function evaluateAuditor(cases: readonly Case[], harness: Harness):
   };
 }
 
-async function auditCase(labelled: Case, work: Work): Promise<Measured<{ comments: RuledComment[]; usage: Usage }>> {
+async function auditCase(
+  labelled: Case,
+  work: CaseWork,
+): Promise<Measured<{ comments: RuledComment[]; usage: Usage }>> {
   const result = await work(async (context) => {
     const checked = await crossCheck(context, labelled.comments.map(asClaim));
     const comments = labelled.comments.map((comment, index) => withRuling(comment, checked[index]));

@@ -1,7 +1,8 @@
 import { unique } from "../collections.js";
 import { plural } from "../words.js";
 import type { Labelled } from "./consensus-input.js";
-import { f1, neighboursMerged, precisionByVotes, type Share, sameIssue, scorePanels } from "./consensus-scores.js";
+import { f1, neighboursMerged, precisionByVotes, sameIssue, scorePanels } from "./consensus-scores.js";
+import { percent, table } from "./words.js";
 
 const MOST_VOTES = 6;
 const PANEL_SIZES = [3, 5];
@@ -16,10 +17,10 @@ export function describeScores(groups: readonly (readonly Labelled[])[]): string
     `${plural(findings.length, "finding")} by ${plural(count("reviewer"), "reviewer")} on ${plural(count("pr"), "pull request")}, in ${plural(groups.length, "group")}`,
     [
       pairs.precision.total + pairs.recall.total > 0
-        ? `Same-issue F1: ${f1(pairs).toFixed(3)}; precision ${share(pairs.precision)}, recall ${share(pairs.recall)}`
+        ? `Same-issue F1: ${f1(pairs).toFixed(3)}; precision ${percent(pairs.precision)}, recall ${percent(pairs.recall)}`
         : 'Same-issue F1: not measured (no two findings share a known issue in "goldens")',
       neighbours.total > 0
-        ? `Neighbours merged: ${share(neighbours)}`
+        ? `Neighbours merged: ${percent(neighbours)}`
         : 'Neighbours merged: not measured (no two findings are neighbours by "path" and "line")',
     ].join("\n"),
     ...(findings.some(({ goldens }) => goldens?.length) ? [votesTable(groups), panelsTable(findings)] : []),
@@ -30,9 +31,9 @@ export function describeScores(groups: readonly (readonly Labelled[])[]): string
 function votesTable(groups: readonly (readonly Labelled[])[]): string {
   const rows = precisionByVotes(groups, MOST_VOTES).map((row) => [
     row.votes === MOST_VOTES ? `${MOST_VOTES}+` : String(row.votes),
-    share(row),
+    percent(row),
   ]);
-  return table("Precision by votes", ["Votes", "Groups that match a known issue"], rows);
+  return `Precision by votes\n${table([["Votes", "Groups that match a known issue"], ...rows])}`;
 }
 
 function panelsTable(findings: readonly Labelled[]): string {
@@ -42,16 +43,5 @@ function panelsTable(findings: readonly Labelled[]): string {
     ...[score.bestMember, score.anyVote, score.twoVotes, f1(score.sameIssue)].map((value) => value.toFixed(3)),
   ]);
   const heads = ["Reviewers", "Panels", "Best member", "Any vote", "Two votes", "Same-issue F1"];
-  return rows.length > 0 ? table("F1 of panels against the known issues", heads, rows) : "";
-}
-
-function share({ hits, total }: Share): string {
-  const percent = total > 0 ? `${((100 * hits) / total).toFixed(1)}%` : "n/a";
-  return `${percent} (${hits} of ${total})`;
-}
-
-function table(title: string, heads: readonly string[], rows: readonly (readonly string[])[]): string {
-  const line = (cells: readonly string[]): string =>
-    cells.map((cell, at) => cell.padEnd(heads[at]?.length ?? 0)).join("  ");
-  return [title, ...[heads, ...rows].map((cells) => line(cells).trimEnd())].join("\n");
+  return rows.length > 0 ? `F1 of panels against the known issues\n${table([heads, ...rows])}` : "";
 }

@@ -2,16 +2,12 @@ import { compareText, groupBy, sum, unique } from "../collections.js";
 import { hashOf } from "../hash.js";
 import { cluster, type Remark } from "../review/cluster.js";
 import type { Labelled } from "./consensus-input.js";
+import type { Share } from "./scores.js";
 
 const NEIGHBOUR_LINES = 3;
 const PANEL_DRAWS = 100;
 
 type Groups = readonly (readonly Labelled[])[];
-
-export interface Share {
-  hits: number;
-  total: number;
-}
 
 export interface PairScore {
   precision: Share;

@@ -1,11 +1,10 @@
 /** `npm run eval:consensus`: scores the product's merging on labelled findings. See docs/consensus.md. */
 
-import { readFile } from "node:fs/promises";
-import path from "node:path";
-import { messageOf, UsageError } from "../errors.js";
+import { UsageError } from "../errors.js";
 import { parseFindings } from "./consensus-input.js";
 import { describeScores } from "./consensus-report.js";
 import { groupFindings } from "./consensus-scores.js";
+import { readInput } from "./json-lines.js";
 
 const USAGE = `Usage: npm run -s eval:consensus -- FILE [--groups]
 FILE is JSON Lines of {id, pr, reviewer, text}, with optional path, line, end_line and goldens.`;
@@ -15,9 +14,7 @@ async function evaluate(args: readonly string[]): Promise<string> {
   const [file, ...rest] = args.filter((arg) => arg !== "--groups");
   if (file === undefined || file.startsWith("--") || rest.length > 0) throw new UsageError(USAGE);
   // npm runs scripts from the package's folder, and keeps the caller's in INIT_CWD.
-  const text = await readFile(path.resolve(process.env.INIT_CWD ?? "", file), "utf8").catch((error: unknown) => {
-    throw new UsageError(`Cannot read ${file}: ${messageOf(error)}`);
-  });
+  const text = await readInput(file, process.env.INIT_CWD);
   const groups = groupFindings(parseFindings(text, file));
   if (args.includes("--groups")) return JSON.stringify(groups.map((group) => group.map(({ id }) => id)));
   return describeScores(groups);

@@ -4,7 +4,8 @@ import { totalTokens } from "../review/usage.js";
 import { listed, plural } from "../words.js";
 import type { AuditorEvaluation } from "./auditor.js";
 import type { ReviewEvaluation } from "./reviews.js";
-import type { Rate, Scope } from "./scores.js";
+import type { Scope } from "./scores.js";
+import { percent, table } from "./words.js";
 
 const SCOPES: readonly [Scope, string][] = [
   ["all", "All issues"],
@@ -28,7 +29,7 @@ function describeReviews({ stages, matcher, cases }: ReviewEvaluation): string[]
   const done = cases.filter(({ status }) => status === "done").length;
   if (done === 0) return ["Nothing was scored."];
   const scores = SCOPES.map(([scope, title]) =>
-    columns([
+    table([
       [title, "Precision", "Recall", "F1", "Duplicates"],
       ...stages.map(({ name, scores: { [scope]: own } }) => [
         name,
@@ -47,7 +48,7 @@ function describeReviews({ stages, matcher, cases }: ReviewEvaluation): string[]
   ]);
   return [
     ...scores,
-    columns([["Spending", "Total cost", "Total tokens", "Time per case"], ...costs]),
+    table([["Spending", "Total cost", "Total tokens", "Time per case"], ...costs]),
     `Scored on ${plural(done, "case")}. A model did the matching: ${matcher.model} (${spending(matcher.usage)}).`,
   ];
 }
@@ -55,7 +56,7 @@ function describeReviews({ stages, matcher, cases }: ReviewEvaluation): string[]
 function describeAuditor({ scores, judges, usage }: AuditorEvaluation): string[] {
   if (judges.length === 0) return ["Nothing was scored."];
   const tables = SCOPES.map(([scope, title]) =>
-    columns([
+    table([
       [title, "Refuted", "Confirmed", "Immaterial", "Unresolved", "Unaudited"],
       ...(["wrong", "right"] as const).map((label) => {
         const { refuted, confirmed, immaterial, unresolved, unaudited } = scores[scope][label];
@@ -64,14 +65,4 @@ function describeAuditor({ scores, judges, usage }: AuditorEvaluation): string[]
     ]),
   );
   return [...tables, `Ruled by ${listed(judges)} (${spending(usage)}).`];
-}
-
-function percent({ value, hits, total }: Rate): string {
-  return value === null ? "n/a" : `${(100 * value).toFixed(1)}% (${hits} of ${total})`;
-}
-
-function columns(rows: readonly (readonly (string | number)[])[]): string {
-  const width = (column: number): number => Math.max(...rows.map((row) => String(row[column]).length));
-  const padded = rows.map((row) => row.map((cell, column) => String(cell).padEnd(width(column))));
-  return padded.map((row) => row.join("  ").trimEnd()).join("\n");
 }

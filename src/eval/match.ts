@@ -7,7 +7,7 @@ import { clipped, fenced, prompt, showPath, systemPrompt } from "../review/promp
 import type { Usage } from "../review/report.js";
 import { NO_USAGE } from "../review/usage.js";
 import { type Issue, KINDS, type Kind } from "./cases.js";
-import type { Work } from "./run-cases.js";
+import type { CaseWork } from "./run-cases.js";
 import { type Said, saidIn } from "./stages.js";
 
 const MAX_TEXT_CHARS = 4000;
@@ -29,7 +29,7 @@ export function keyOf(finding: Said): string {
 
 /** One conversation for all stages, so that a finding which several of them share is judged alike in each. */
 export async function matchFindings(
-  work: Work,
+  work: CaseWork,
   model: string,
   findings: readonly Said[],
   issues: readonly Issue[],

@@ -4,8 +4,8 @@ import { access, mkdir, readFile, rename, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { z } from "zod";
 import { messageOf, UsageError } from "../errors.js";
+import { parseJson } from "../json.js";
 import type { Conversation, Outcome, RunConversation } from "../review/conversation.js";
-import { parseJson } from "./json-lines.js";
 
 const keptOutcome = z.object({
   status: z.enum(["done", "failed"]),

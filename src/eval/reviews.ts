@@ -4,7 +4,7 @@ import type { Report, Usage } from "../review/report.js";
 import { addUsage } from "../review/usage.js";
 import type { Case, Issue } from "./cases.js";
 import { keyOf, type Match, matchFindings } from "./match.js";
-import { type CaseStatus, type Harness, type Measured, runCases, type Work } from "./run-cases.js";
+import { type CaseStatus, type CaseWork, type Harness, type Measured, runCases } from "./run-cases.js";
 import { byScope, type Sample, type Scope, type Score, score } from "./scores.js";
 import { reviewInStages, type Spent } from "./stages.js";
 
@@ -46,7 +46,7 @@ export async function evaluateReviews(cases: readonly Case[], harness: Harness):
   };
 }
 
-async function reviewCase({ pr, issues }: Case, work: Work, matcher: string): Promise<Measured<Reviewed>> {
+async function reviewCase({ pr, issues }: Case, work: CaseWork, matcher: string): Promise<Measured<Reviewed>> {
   const { report, stages } = await reviewInStages(work);
   const problem = shortfallOf(report);
   if (problem) return { result: { report }, problem };

@@ -23,7 +23,7 @@ export interface Harness {
 }
 
 /** One piece of work with the models on a case, under a budget of its own. */
-export type Work = <T>(use: (context: Context) => Promise<T>, options?: Omit<RunOptions, "signal">) => Promise<T>;
+export type CaseWork = <T>(use: (context: Context) => Promise<T>, options?: Omit<RunOptions, "signal">) => Promise<T>;
 
 /** With a `problem`, the case is incomplete. */
 export interface Measured<T> {
@@ -37,7 +37,7 @@ export interface CaseStatus {
   problem?: string;
 }
 
-type Measure<T> = (labelled: Case, work: Work) => Promise<Measured<T>>;
+type Measure<T> = (labelled: Case, work: CaseWork) => Promise<Measured<T>>;
 
 /** Measures each case, a few at a time. One that fails spares the rest. */
 export async function runCases<T>(

@@ -1,9 +1,13 @@
 import { sum, unique } from "../collections.js";
 import { type Issue, type Kind, kindOf } from "./cases.js";
-import type { Share } from "./consensus-scores.js";
 import type { Match } from "./match.js";
 
 export type Scope = "all" | Kind;
+
+export interface Share {
+  hits: number;
+  total: number;
+}
 
 /** `value` is null when there is nothing to count. */
 export type Rate = Share & { value: number | null };

@@ -8,7 +8,7 @@ import type { Finding, Report, Usage } from "../review/report.js";
 import { EMPTY_STATE } from "../review/state.js";
 import { addUsage } from "../review/usage.js";
 import { isStanding, votes } from "../review/verdict.js";
-import type { Work } from "./run-cases.js";
+import type { CaseWork } from "./run-cases.js";
 
 /** A finding's place and words, with nothing that tells its stage or status. */
 export type Said = Pick<Finding, "path" | "line" | "title" | "body">;
@@ -25,7 +25,7 @@ export interface Stage extends Spent {
 }
 
 /** Reviews a case once, and works out what each stage of that review would have reported. */
-export function reviewInStages(work: Work): Promise<{ report: Report; stages: Stage[] }> {
+export function reviewInStages(work: CaseWork): Promise<{ report: Report; stages: Stage[] }> {
   const claims: Claim[] = [];
   const onEvent = (event: ReviewEvent): void => {
     if (event.type !== "reviewed" && event.type !== "swept") return;

@@ -140,3 +140,8 @@ export interface Forge {
   /** Whether inline comments can span lines and carry one-click suggestions. */
   readonly suggestions: boolean;
 }
+
+/** Links each citation of a change to the commit that has its code. */
+export function linker(forge: Forge, pull: PullRequest, commits: Record<Side, string>): (citation: Citation) => string {
+  return (citation) => forge.permalink(pull, citation.commit ?? commits[citation.side], citation);
+}

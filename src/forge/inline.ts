@@ -1,13 +1,16 @@
 import type { Policy } from "../config/policy.js";
 import { reviewBody } from "../render/comments.js";
 import { inlineComment } from "../render/finding.js";
-import { MAX_COMMENT_BYTES, type View } from "../render/markdown.js";
+import { type Detail, fit, MAX_COMMENT_BYTES, type View } from "../render/markdown.js";
 import { isProminent } from "../render/wording.js";
 import type { Finding, Report } from "../review/report.js";
 import { findAnchor } from "./anchors.js";
 import { type Forge, type InlineComment, type NewReview, type Review, unless } from "./forge.js";
 import { findingIdOf, findMarked, marker, readReviewMarker, reviewMarker } from "./markers.js";
 import { writeOnce } from "./write-once.js";
+
+/** Leaves room for the marker. */
+const MAX_REPLY_BYTES = 60_000;
 
 /** Each finding's thread, by the finding's id. */
 export function threadsOf(
@@ -128,7 +131,13 @@ async function submit(forge: Forge, review: NewReview, label: string): Promise<b
 }
 
 /** Replies in a thread, unless that reply is already there. */
-export async function replyOnce(forge: Forge, thread: InlineComment, label: string, text: string): Promise<void> {
+export async function replyOnce(
+  forge: Forge,
+  thread: InlineComment,
+  label: string,
+  render: (detail: Detail) => string,
+): Promise<void> {
+  const text = fit(render, MAX_REPLY_BYTES);
   await writeOnce(
     () => forge.reply(thread, `${label}\n${text}`).then(() => true),
     async () => findMarked(await forge.inlineComments(), label) && true,

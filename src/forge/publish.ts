@@ -6,7 +6,7 @@ import { type Detail, fit, MAX_COMMENT_BYTES, type View } from "../render/markdo
 import { headline } from "../render/wording.js";
 import type { Report, Verdict } from "../review/report.js";
 import type { PrState } from "../review/state.js";
-import { type Forge, type PullRequest, type Review, unless } from "./forge.js";
+import { type Forge, linker, type PullRequest, type Review, unless } from "./forge.js";
 import { conclusion } from "./gate.js";
 import { postReview, threadsOf } from "./inline.js";
 import { AUDIT, marker, SUMMARY } from "./markers.js";
@@ -36,7 +36,7 @@ export function viewOf(
   return {
     minSeverity: policy.min_severity,
     inline: new Set(),
-    link: (citation) => forge.permalink(pull, citation.commit ?? commits[citation.side], citation),
+    link: linker(forge, pull, commits),
     footer: footerFor(policy.gate, state),
     notices: state.override?.head === pull.head ? [overrideLine(state.override)] : [],
     ci: state.ci,

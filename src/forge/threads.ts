@@ -1,14 +1,11 @@
 import { ruling } from "../render/finding.js";
-import { blocks, fit, type View } from "../render/markdown.js";
+import { blocks, type View } from "../render/markdown.js";
 import { compareWording, isOneDefect, textOf } from "../review/identity.js";
 import type { Finding } from "../review/report.js";
 import { isStanding } from "../review/verdict.js";
 import type { Comment, Forge, InlineComment } from "./forge.js";
 import { replyOnce, threadsOf } from "./inline.js";
 import { findingIdOf, findMarked, marker } from "./markers.js";
-
-/** Leaves room for the marker. */
-const MAX_REPLY_BYTES = 60_000;
 
 function wasFixed({ id }: Finding, comments: readonly Comment[]): boolean {
   return comments.some(({ own, body }) => own && body.startsWith(`<!-- crosscheck:fixed:${id}:`));
@@ -27,13 +24,10 @@ export async function updateThreads(
     const { id, fixedIn, firstSeen } = finding;
     const label = fixedIn ? marker("fixed", id, fixedIn) : marker("back", id, firstSeen);
     if (!thread || findMarked(comments, label)) continue;
-    const say = (news: string): Promise<void> => {
-      const text = fit(
-        (detail) => blocks(news, fixedIn && !finding.audit ? "Its file is gone." : ruling(finding, view, detail)),
-        MAX_REPLY_BYTES,
+    const say = (news: string): Promise<void> =>
+      replyOnce(forge, thread, label, (detail) =>
+        blocks(news, fixedIn && !finding.audit ? "Its file is gone." : ruling(finding, view, detail)),
       );
-      return replyOnce(forge, thread, label, text);
-    };
     if (fixedIn) {
       await say(`✅ Fixed in ${fixedIn}.`);
       await forge.resolveThread(thread.thread);

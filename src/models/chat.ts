@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { ModelSettings } from "../config/settings.js";
 import { hashOf } from "../hash.js";
+import { parseJson } from "../json.js";
 import { ModelError, providerError } from "./errors.js";
 import type { Dialect, ModelRequest, Protocol, Reply, Turn } from "./protocol.js";
 
@@ -181,17 +182,12 @@ function toTokens(usage: z.output<typeof chunkSchema>["usage"]): Pick<Reply, "to
   return { tokens, cost: usage.cost ?? undefined };
 }
 
-function isFields(value: unknown): value is Fields {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
+function isJson(text: string): boolean {
+  return parseJson(text) !== undefined;
 }
 
-function isJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
+function isFields(value: unknown): value is Fields {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 /** Content is a string, or a list of parts of which only the text counts. */

@@ -2,16 +2,11 @@ import { sum } from "../collections.js";
 import type { Conversation, Meter, Outcome, RunConversation } from "./conversation.js";
 import type { Budget, Model } from "./plan.js";
 import type { Usage } from "./report.js";
-import { addUsage, NO_USAGE, totalTokens } from "./usage.js";
+import { addUsage, NO_USAGE, SPEND_UNITS, type Spend, totalTokens } from "./usage.js";
 
 /** The rest is kept for the audit, so that a review never ends with findings that nobody could check. */
 export const PANEL_SHARE = 0.75;
 const REPLY_TOKENS = 1000;
-
-interface Cost {
-  tokens: number;
-  usd: number;
-}
 
 /** Stops conversations at the review's limits of tokens, money and time. */
 export function withBudget(
@@ -20,9 +15,9 @@ export function withBudget(
   models: readonly Model[],
   onSpent: (usage: Usage) => void,
 ): RunConversation {
-  const spent: Cost = { tokens: 0, usd: 0 };
+  const spent: Spend = { tokens: 0, usd: 0 };
   /** Each open conversation's latest call, and whether it is still in flight. */
-  const open = new Map<Conversation<unknown>, Cost & { inFlight: boolean }>();
+  const open = new Map<Conversation<unknown>, Spend & { inFlight: boolean }>();
   const panelTime = AbortSignal.timeout(Math.round(budget.ms * PANEL_SHARE));
   const allTime = AbortSignal.timeout(budget.ms);
 
@@ -30,10 +25,8 @@ export function withBudget(
     const reviewing = conversation.task === "review" || conversation.task === "sweep";
     const [share, time] = reviewing ? [PANEL_SHARE, panelTime] : [1, allTime];
     const price = models.find((model) => model.id === conversation.model)?.price;
-    const within = (calls: readonly Cost[]): boolean =>
-      (["tokens", "usd"] as const).every(
-        (unit) => spent[unit] + sum(calls.map((call) => call[unit])) <= budget[unit] * share,
-      );
+    const within = (calls: readonly Spend[]): boolean =>
+      SPEND_UNITS.every((unit) => spent[unit] + sum(calls.map((call) => call[unit])) <= budget[unit] * share);
 
     let usage = NO_USAGE;
     const meter: Meter = {

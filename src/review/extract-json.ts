@@ -1,3 +1,5 @@
+import { parseJson } from "../json.js";
+
 const THINK_TAG = /(?<!`)<\/?think(?:ing)?>/;
 const OBJECT_START = /\{\s*(?:\/\/.{0,200}\n\s*)?(?:["']|\w+\s*:|$)/;
 const THINK_END = /<\/think(?:ing)?>/g;
@@ -52,7 +54,7 @@ export function extractJson(reply: string, key: string): Extracted {
       const { end, json, cutOff, keys } = scanObject(reply, found.index, /["']$/.test(found[0]));
       landmarks.lastIndex = end;
       const depths = keys.filter(({ name }) => name === key).map(({ depth }) => depth);
-      const data = parse(json);
+      const data = parseJson(json ?? "");
       const own = depths.filter((depth) => depth === 1).length;
       if (cutOff || (depths.length > 0 && (data === undefined || goesOn(reply, end)))) problem = "unfinished";
       else if (own > 1) problem ??= "ambiguous";
@@ -70,14 +72,6 @@ export function extractJson(reply: string, key: string): Extracted {
 /** More JSON follows, so a stray brace closed the object early. */
 function goesOn(text: string, end: number): boolean {
   return /^\s*,\s*["{]/.test(text.slice(end, end + 100));
-}
-
-function parse(json: string | undefined): unknown {
-  try {
-    return json === undefined ? undefined : JSON.parse(json);
-  } catch {
-    return undefined;
-  }
 }
 
 /**

@@ -1,3 +1,4 @@
+import { parseJson } from "../json.js";
 import type { Snapshot } from "../repo/snapshot.js";
 
 export function normalisePath(path: string): string {
@@ -23,9 +24,5 @@ export async function resolvePath(snapshot: Snapshot, written: string): Promise<
 }
 
 function unquote(path: string): string {
-  try {
-    return /^".*"$/s.test(path) ? String(JSON.parse(path)) : path;
-  } catch {
-    return path;
-  }
+  return /^".*"$/s.test(path) ? String(parseJson(path) ?? path) : path;
 }

@@ -1,6 +1,6 @@
 import type { ChangedFile } from "../repo/diff.js";
 import type { LensInfo, Skipped } from "./report.js";
-import type { Pricing } from "./usage.js";
+import type { Pricing, Spend } from "./usage.js";
 
 /** What the engine knows of a model. Addresses and keys stay with whoever runs the conversations. */
 export interface Model {
@@ -22,9 +22,7 @@ export interface Guidance {
 }
 
 /** Limits for one review. */
-export interface Budget {
-  tokens: number;
-  usd: number;
+export interface Budget extends Spend {
   ms: number;
 }
 

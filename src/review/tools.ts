@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { remember } from "../collections.js";
+import { parseJson } from "../json.js";
 import { formatBytes, LIMITS } from "../limits.js";
 import type { ChangedFile } from "../repo/diff.js";
 import type { Match } from "../repo/grep.js";
@@ -85,12 +86,8 @@ export function createToolbox(snapshot: Snapshot, files: readonly ChangedFile[])
 }
 
 function parseArguments(json: string): Arguments {
-  let data: unknown;
-  try {
-    data = JSON.parse(json.trim() || "{}");
-  } catch {
-    throw new BadCall("the arguments are not valid JSON.");
-  }
+  const data = parseJson(json.trim() || "{}");
+  if (data === undefined) throw new BadCall("the arguments are not valid JSON.");
   const result = argumentsSchema.safeParse(data);
   if (!result.success) throw new BadCall(z.prettifyError(result.error));
   return result.data;

@@ -38,3 +38,20 @@ export type TokenCounts = Pick<Usage, "promptTokens" | "cachedTokens" | "complet
 
 /** US dollars for one call, or null when the price is unknown. */
 export type Pricing = (tokens: TokenCounts) => number | null;
+
+/** An amount in the two units that caps count: spent, allowed or left. */
+export interface Spend {
+  tokens: number;
+  usd: number;
+}
+
+export const SPEND_UNITS = ["tokens", "usd"] as const;
+
+export function remaining(cap: Spend, spent: Spend): Spend {
+  return { tokens: cap.tokens - spent.tokens, usd: cap.usd - spent.usd };
+}
+
+/** No money left is not yet the end: a cap of $0 allows models that are free. */
+export function isUsedUp(left: Spend | undefined): boolean {
+  return left !== undefined && (left.tokens <= 0 || left.usd < 0);
+}

@@ -1,9 +1,7 @@
 import path from "node:path";
-import { matchGlobs } from "../config/globs.js";
 import { lensName } from "../config/lenses.js";
-import { parsePolicy } from "../config/policy.js";
+import { choosePanel, hiddenBy, parsePolicy } from "../config/policy.js";
 import { TrustedFiles } from "../config/trusted.js";
-import { PolicyError } from "../errors.js";
 import { GitError, type GitOptions, git } from "../repo/git.js";
 import { openLocal } from "../repo/local.js";
 import { ObjectStore } from "../repo/objects.js";
@@ -77,11 +75,12 @@ async function checkPolicy(subject: string, files: TrustedFiles, panel?: readonl
   try {
     const file = await files.policyFile();
     const policy = parsePolicy(file);
-    const lenses = await files.lenses(policy.lenses, policy.file, matchGlobs(policy.never_send, { ignoreCase: true }));
-    const stranger = policy.models?.find((name) => panel?.every((id) => id.toLowerCase() !== name.toLowerCase()));
-    if (stranger) {
-      throw new PolicyError(`${policy.file}: ${stranger} in \`models\` is not on the panel. Use ${panel?.join(", ")}.`);
-    }
+    const lenses = await files.lenses(policy.lenses, policy.file, hiddenBy(policy));
+    if (panel)
+      choosePanel(
+        policy,
+        panel.map((id) => ({ id })),
+      );
     const text = `${file?.name ?? "no file, so the defaults"}; lenses: ${lenses.map(({ name }) => name).join(", ")}`;
     const checks: Check[] = [{ status: "ok", subject, text }];
     // A command can still ask for a lens that the policy does not list.

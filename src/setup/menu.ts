@@ -1,5 +1,6 @@
 import { groupBy } from "../collections.js";
 import { UsageError } from "../errors.js";
+import { columns } from "../render/columns.js";
 import { tokenCount } from "../render/wording.js";
 import { plural } from "../words.js";
 import type { Dialogue } from "./dialogue.js";
@@ -85,9 +86,6 @@ export class Menu {
         offer.price ? `${dollars(offer.price.input)} / ${dollars(offer.price.output)}` : "?",
       ]),
     ];
-    const widths = [0, 1, 2, 3].map((column) =>
-      rows.reduce((widest, row) => Math.min(MAX_PADDING, Math.max(widest, row[column]?.length ?? 0)), 0),
-    );
-    return rows.map((row) => `  ${row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ")}`);
+    return columns(rows, MAX_PADDING).map((row) => `  ${row}`);
   }
 }

@@ -1,16 +1,11 @@
 import type { Outcome } from "../review/conversation.js";
 import type { Usage } from "../review/report.js";
 import { type PrState, prStateSchema } from "../review/state.js";
-import { totalTokens } from "../review/usage.js";
+import { type Spend, totalTokens } from "../review/usage.js";
 import { type Author, type Engine, insertFor } from "./engine.js";
 import type { Database, PullRow, RunRow } from "./schema.js";
 
 export const DAY_MS = 86_400_000;
-
-export interface Spend {
-  tokens: number;
-  usd: number;
-}
 
 function today(): number {
   return Math.floor(Date.now() / DAY_MS);

@@ -1,9 +1,9 @@
 import { Queue as BullQueue, Worker as BullWorker, createPostgresBackend, runMigrations } from "bullmq";
 import type pg from "pg";
+import { within } from "../waiting.js";
 import type { Kind } from "./ledger.js";
 import { createPool } from "./postgres.js";
 import type { Queue } from "./queue.js";
-import { within } from "./waiting.js";
 
 /** Two of them listen, one for each kind of job. */
 const CONNECTIONS = 6;

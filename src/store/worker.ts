@@ -1,8 +1,8 @@
 import pLimit from "p-limit";
+import { patiently, repeat, within } from "../waiting.js";
 import type { Author } from "./engine.js";
 import { type HeldJob, type Kind, LEASE_MS, type NewJob, type StoredJob } from "./ledger.js";
 import type { Store } from "./store.js";
-import { patiently, repeat, within } from "./waiting.js";
 
 const TICK_MS = 500;
 const RETRY_DELAYS_MS = [2000, 10_000, 60_000, 300_000];

@@ -124,6 +124,31 @@ describe("the intent check", () => {
     expect(app.summary()).toMatch(/Unmet: Totals include tax\*\* · from the description.*`acme\/private#2`/s);
   });
 
+  it("follows an edit at the spending cap as far as that is free, and says what it could not check", async () => {
+    const app = await withIssue("Closes #2");
+    await app.open();
+    await app.restart({ CROSSCHECK_MAX_PR_TOKENS: "1" });
+
+    await app.edit("Refs #2");
+    expect(app.headline()).toBe("No material issues found");
+    await app.edit("Closes #2");
+    expect(app.headline()).toBe("No material issues found; intent not checked");
+    expect(app.model.of("intent")).toHaveLength(1);
+  });
+
+  it("says once that an edit could not be looked at, and leaves the review of the code standing", async () => {
+    const app = await withIssue("Tidies up");
+    await app.open();
+    app.git.git("checkout", "--quiet", "main");
+    app.git.commit({ ".github/crosscheck.yml": "lenses: [\n" });
+    app.repo.sync();
+
+    await app.redeliver(await app.edit("Closes #2"));
+    expect(app.marked("reply")).toHaveLength(1);
+    expect(app.reply()).toMatch(/description was edited, and the summary could not be.*crosscheck\.yml: line/s);
+    expect(app.headline()).toBe("No material issues found");
+  });
+
   it("names a failed check, and pays for it again only on command", async () => {
     const app = await withIssue("Closes #2");
     app.willAnswer("No JSON");

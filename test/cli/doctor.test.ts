@@ -140,7 +140,12 @@ describe("crosscheck doctor", () => {
     ],
     [{ "a.ts": "" }, { [POLICY]: "lenses: [mony]" }, 1, /ok.*defaults.*\nfail.*working tree: .*`mony`.*\n +Fix: Use/],
     [{ "a.ts": "" }, { [POLICY]: "lenses: money", [LENS]: "Rounding." }, 0, /ok.*working tree: .*lenses: money/],
-    [{ "a.ts": "" }, { [POLICY]: "models: fake/gamma" }, 1, /fake\/gamma in `models` is not on the panel/],
+    [
+      { "a.ts": "" },
+      { [POLICY]: "models: fake/gamma" },
+      1,
+      /`models` names `fake\/gamma`, which is not on the panel\n +Fix: Choose from/,
+    ],
     [{ "a.ts": "" }, { [LENS]: "" }, 0, /warn.*working tree: .*money.md: holds no instructions/],
   ])("checks the committed policy %j and the uncommitted %j", async (committed, written, exit, expected) => {
     const { doctor } = await setUp();

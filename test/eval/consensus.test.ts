@@ -59,7 +59,7 @@ Reviewers  Panels  Best member  Any vote  Two votes  Same-issue F1
   });
 
   it.each([
-    [["in.jsonl"], "in.jsonl, line 1: not JSON"],
+    [["in.jsonl"], "in.jsonl, line 1: not a JSON object"],
     [["absent.jsonl"], "Cannot read absent.jsonl"],
     [["in.jsonl", "--group"], "Usage: "],
   ])("exits with 2 for %j", (args, message) => {
@@ -74,7 +74,7 @@ describe("the input", () => {
   });
 
   it.each([
-    [[], "f, line 3: expected object"],
+    [[], "f, line 3: not a JSON object"],
     [{ ...FINDINGS[1], text: undefined }, 'f, line 3: "text": expected string'],
     [{ ...FINDINGS[1], pr: undefined }, 'f, line 3: "pr": expected a string or a number'],
     [{ ...FINDINGS[1], line: "4" }, 'f, line 3: "line": expected number'],

@@ -8,7 +8,7 @@ import { crossCheck, extractClaims } from "../../review/cross-check.js";
 import { FAILURES } from "../../review/failures.js";
 import { visibleText } from "../../review/prompts.js";
 import { mayHoldCommand } from "./grammar.js";
-import type { Order, Outcome } from "./order.js";
+import type { Answer, Order } from "./order.js";
 
 /** The commands that put a question to the models. */
 
@@ -16,13 +16,13 @@ import type { Order, Outcome } from "./order.js";
  * Posts the answer, and only then books its cost: a retry replays the stored conversations and counts them again.
  * The summary carries the state, and shows the total.
  */
-async function deliver({ session, done, answer }: Order, outcome: Outcome): Promise<undefined> {
-  await answer(outcome);
+async function deliver({ session, done, answer }: Order, words: Answer): Promise<undefined> {
+  await answer(words);
   await session.update(done);
   if (session.comments.find(SUMMARY)) await session.publish().catch(session.services.onError);
 }
 
-export async function ask(order: Order, question: string): Promise<Outcome> {
+export async function ask(order: Order, question: string): Promise<Answer> {
   const { session, thread, repeated } = order;
   if (repeated) return undefined;
   const prepared = await session.prepare();
@@ -50,7 +50,7 @@ function listFindings({ session }: Order, snapshot: Snapshot): string {
     .join("\n\n");
 }
 
-export async function audit(order: Order, commentId: number | undefined): Promise<Outcome> {
+export async function audit(order: Order, commentId: number | undefined): Promise<Answer> {
   const { session, repeated } = order;
   if (repeated) return undefined;
   const { forge, pull } = session;

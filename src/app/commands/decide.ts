@@ -7,7 +7,7 @@ import { conclude } from "../../review/conclude.js";
 import type { Finding } from "../../review/report.js";
 import { isUpheld } from "../../review/verdict.js";
 import type { Command } from "./grammar.js";
-import { apply, type Order, type Outcome } from "./order.js";
+import { type Answer, apply, type Order } from "./order.js";
 
 const MAX_REASON_CHARS = 300;
 
@@ -19,7 +19,7 @@ async function tidy({ session }: Order, reason: string): Promise<string> {
 }
 
 /** `dismiss` and `defer`. */
-export async function decide(order: Order, command: Decision): Promise<Outcome> {
+export async function decide(order: Order, command: Decision): Promise<Answer> {
   const { report } = order.session.state;
   if (!report) return `There is no review yet, so there is nothing to ${command.name}.`;
   const threads = threadsOf(report.findings, order.thread);
@@ -59,7 +59,7 @@ function choices(findings: readonly Finding[], name: string): string {
   return `Give its number from the summary (${numbers.sort((a, b) => a - b).join(", ")}), as in \`/crosscheck ${name} ${numbers[0]} <reason>\`, or comment in its thread.`;
 }
 
-export async function override(order: Order, reason: string): Promise<Outcome> {
+export async function override(order: Order, reason: string): Promise<Answer> {
   const { head, author, session } = order;
   const { report, notice, running } = session.state;
   // A command may be read long after it was typed. A head of which we have said nothing yet came after it.

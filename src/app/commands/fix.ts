@@ -9,12 +9,12 @@ import { applySuggestions, type Editable, withSuggestions } from "../../review/a
 import type { Finding } from "../../review/report.js";
 import { plural } from "../../words.js";
 import type { PullSession } from "../session.js";
-import type { Order, Outcome } from "./order.js";
+import type { Answer, Order } from "./order.js";
 
 /** What a workflow does is for a person to change. */
 const WORKFLOW = /^\.(github|gitea|forgejo)\/(workflows|actions)\//i;
 
-export async function fix({ session, head, key }: Order, early = false): Promise<Outcome> {
+export async function fix({ session, head, key }: Order, early = false): Promise<Answer> {
   const { forge, pull, state } = session;
   const checkout = await session.loadPolicy();
   if (!session.policy.fix)

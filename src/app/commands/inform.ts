@@ -1,7 +1,7 @@
 import { stringify } from "yaml";
 import { codeBlock, codeSpan } from "../../render/literal.js";
 import { blocks, shorten, table } from "../../render/markdown.js";
-import type { Order, Outcome } from "./order.js";
+import type { Answer, Order } from "./order.js";
 
 const COMMANDS: readonly (readonly [string, string])[] = [
   [
@@ -20,7 +20,7 @@ const COMMANDS: readonly (readonly [string, string])[] = [
   ["help", "Shows this."],
 ];
 
-export function help(mistyped: string | undefined): Outcome {
+export function help(mistyped: string | undefined): Answer {
   return blocks(
     mistyped && `${codeSpan(opening(mistyped))} was not understood, so nothing was done.`,
     table(
@@ -38,7 +38,7 @@ function opening(line: string): string {
   return ["/crosscheck", plain && word, (!plain || rest.length > 0) && "…"].filter(Boolean).join(" ");
 }
 
-export async function config({ session }: Order): Promise<Outcome> {
+export async function config({ session }: Order): Promise<Answer> {
   const { policyFile } = await session.loadPolicy();
   const { panel, auditors } = session.services.reviewer.settings;
   const { file, ...policy } = session.policy;

@@ -19,11 +19,11 @@ export interface Order {
   /** Records it as carried out. Saved together with its change. */
   done: Partial<PrState>;
   /** Replies where it was given, unless that has been done. */
-  answer(outcome: Outcome): Promise<void>;
+  answer(words: Answer): Promise<void>;
 }
 
 /** The reply, as Markdown. Undefined when there is nothing more to say. */
-export type Outcome = string | ((detail: Detail) => string) | undefined;
+export type Answer = string | ((detail: Detail) => string) | undefined;
 
 /** Saves a command's change, unless it has been saved before, and shows it on the pull request. */
 export async function apply({ session, repeated, done }: Order, changes: Partial<PrState>): Promise<void> {

@@ -5,9 +5,9 @@ import { headline } from "../../render/wording.js";
 import { pausedNotice } from "../notices.js";
 import { isReviewed, republish, reviewHead, reviewIfDue } from "../review-job.js";
 import type { Command } from "./grammar.js";
-import { apply, type Order, type Outcome } from "./order.js";
+import { type Answer, apply, type Order } from "./order.js";
 
-export async function review(order: Order, command: Extract<Command, { name: "review" }>): Promise<Outcome> {
+export async function review(order: Order, command: Extract<Command, { name: "review" }>): Promise<Answer> {
   const { session, repeated, done } = order;
   const { pull, state } = session;
   if (!pull.open && !repeated) return "This pull request is closed, so it is not reviewed.";
@@ -28,13 +28,13 @@ export async function review(order: Order, command: Extract<Command, { name: "re
 }
 
 /** In the conversation the summary is the answer, but it cannot be seen from a thread. */
-function pointToSummary({ session: { state, comments }, thread }: Order): Outcome {
+function pointToSummary({ session: { state, comments }, thread }: Order): Answer {
   const summary = comments.find(SUMMARY);
   if (thread.length === 0 || !state.report || !summary) return undefined;
   return `Reviewed commit ${state.report.head.slice(0, 7)}: ${headline(state.report)}. See [the summary](${summary.url}).`;
 }
 
-export async function pause(order: Order): Promise<Outcome> {
+export async function pause(order: Order): Promise<Answer> {
   const { session, author } = order;
   const { head } = session.pull;
   const { report, notice } = session.state;
@@ -48,7 +48,7 @@ export async function pause(order: Order): Promise<Outcome> {
 }
 
 /** A head that was pushed during the pause gets a job of its own, which a further push can cancel. */
-export async function resume({ session, repeated, done }: Order): Promise<Outcome> {
+export async function resume({ session, repeated, done }: Order): Promise<Answer> {
   const { pull } = session;
   if (!repeated) await session.update({ ...done, pausedBy: undefined });
   // The description may have been edited during the pause.

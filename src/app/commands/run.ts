@@ -1,7 +1,7 @@
 import { replyOnce } from "../../forge/inline.js";
 import { findMarked, marker } from "../../forge/markers.js";
 import { putComment } from "../../forge/publish.js";
-import { type Detail, fit } from "../../render/markdown.js";
+import type { Detail } from "../../render/markdown.js";
 import type { PrState } from "../../review/state.js";
 import type { Work } from "../jobs.js";
 import { explain } from "../notices.js";
@@ -10,7 +10,7 @@ import { ask, audit } from "./consult.js";
 import { decide, override } from "./decide.js";
 import { fix } from "./fix.js";
 import { config, help } from "./inform.js";
-import type { Order, Outcome } from "./order.js";
+import type { Answer, Order } from "./order.js";
 import { pause, resume, review } from "./review.js";
 
 const REMEMBERED_COMMANDS = 100;
@@ -47,15 +47,15 @@ async function toOrder(
     commands: [...commands.filter((each) => each !== key), key].slice(-REMEMBERED_COMMANDS),
   };
 
-  async function answer(outcome: Outcome): Promise<void> {
-    if (answered || outcome === undefined) return;
-    const render = (detail: Detail): string => (typeof outcome === "string" ? outcome : outcome(detail));
-    await (given ? replyOnce(session.forge, given, label, fit(render, 60_000)) : putComment(session, label, render));
+  async function answer(words: Answer): Promise<void> {
+    if (answered || words === undefined) return;
+    const render = (detail: Detail): string => (typeof words === "string" ? words : words(detail));
+    await (given ? replyOnce(session.forge, given, label, render) : putComment(session, label, render));
   }
   return { session, author, head, key, thread, repeated: commands.includes(key), done, answered, answer };
 }
 
-function dispatch(order: Order, { command }: CommandWork): Promise<Outcome> | Outcome {
+function dispatch(order: Order, { command }: CommandWork): Promise<Answer> | Answer {
   switch (command.name) {
     case "review":
       return review(order, command);

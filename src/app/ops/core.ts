@@ -7,7 +7,7 @@ import type { Env } from "../../repo/git.js";
 import { Reviewer } from "../../reviewer.js";
 import { expire, forget } from "../../store/retention.js";
 import { openStore, type Store } from "../../store/store.js";
-import { repeat, STORE_WITHIN_MS, within } from "../../store/waiting.js";
+import { repeat, STORE_WITHIN_MS, within } from "../../waiting.js";
 import type { Handler, Host, Inbox } from "../host.js";
 import { configuredHosts } from "../hosts.js";
 import { type PullRef, repoKey } from "../jobs.js";

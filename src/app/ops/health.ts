@@ -1,6 +1,6 @@
 import { Registry } from "prom-client";
 import type { Backlog, Ledger } from "../../store/ledger.js";
-import { within } from "../../store/waiting.js";
+import { within } from "../../waiting.js";
 import type { Handler } from "../host.js";
 import type { Metrics } from "./metrics.js";
 
