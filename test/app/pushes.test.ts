@@ -54,6 +54,15 @@ describe("a review in flight", () => {
     expect(app.headline()).toBe("Blocking issues");
   });
 
+  it("has its check closed even if the first try to say that it was cancelled fails", async () => {
+    const app = await startShop();
+    await app.stall(app.pr.event("opened"));
+    app.github.failNext("PATCH /repos/{owner}/{repo}/check-runs/{check_run_id}", { status: 403 });
+    app.pr.state = "closed";
+    await app.send(app.pr.event("closed"));
+    expect(app.check()).toMatchObject({ status: "completed", output: { title: "Review cancelled" } });
+  });
+
   it("is not posted when a push got in ahead of its webhook", async () => {
     const app = await startShop();
     const first = app.pr.headSha;

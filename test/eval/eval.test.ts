@@ -5,7 +5,16 @@ import { pathToFileURL } from "node:url";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { runCli } from "../../src/cli/program.js";
 import type { StageResult } from "../../src/eval/reviews.js";
-import { CART_BEFORE, cleanEnv, cli, EMPTY_CART, makeRepo, startModel, tempDir } from "../support/fixtures.js";
+import {
+  CART_AFTER,
+  CART_BEFORE,
+  cleanEnv,
+  cli,
+  EMPTY_CART,
+  makeRepo,
+  startModel,
+  tempDir,
+} from "../support/fixtures.js";
 import { found, hang, httpError, type ModelCall, ruled, type Script } from "../support/model.js";
 
 const finding = (line: number, quote: string, title: string, body: string) => ({
@@ -101,6 +110,15 @@ describe("whole reviews", () => {
     const told = model.calls.filter(({ raw }) => raw.includes("LABEL"));
     expect(told.map(({ task, body }) => [task, body.tools])).toEqual([["match", undefined]]);
     expect(told[0]?.prompt).not.toMatch(/alpha|beta|sweep|refuted|confirmed|Invented|Code Defect/);
+  });
+
+  it("sends nothing that the repository's never_send covers", async () => {
+    const base = { "src/cart.ts": CART_BEFORE, ".github/crosscheck.yml": "never_send: [private/]" };
+    const head = { "src/cart.ts": CART_AFTER, "private/terms.ts": "export const margin = 42;\n" };
+    const { model, run } = await setUp(panel, makeRepo(base, head));
+    expect((await run()).code).toBe(0);
+    expect(model.of("review")).toHaveLength(6);
+    expect(model.calls.filter(({ raw }) => /margin = 42|terms\.ts/.test(raw))).toEqual([]);
   });
 
   it("uses the repository's guidance but not its policy", async () => {

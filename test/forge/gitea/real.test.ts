@@ -131,6 +131,17 @@ describe.skipIf(!GITEA_BINARY)("a real Gitea", { timeout: 180_000 }, () => {
       ]);
     });
 
+    it("review a pull request once the label that skipped it is taken off", async () => {
+      const shop = await served({ policy: "skip_labels: [later]" });
+      const { id } = await shop.api("POST", "/labels", { name: "later", color: "#ededed" });
+      await shop.open({ labels: [id] });
+      await shop.reaches("success", "Skipped by policy");
+      expect(shop.model.calls).toEqual([]);
+
+      await shop.api("DELETE", `/issues/1/labels/${id}`);
+      await shop.reaches("success", "Blocking issues");
+    });
+
     it("review a fork only once a maintainer asks", async () => {
       const shop = await served();
       await shop.api("POST", "/forks", {}, "stranger");
@@ -270,6 +281,20 @@ describe.skipIf(!GITEA_BINARY)("a real Gitea", { timeout: 180_000 }, () => {
       await set("neutral");
       await until(merge);
       expect(await shop.forge.mergeBase(await shop.forge.pull())).toBe(shop.git.git("rev-parse", "main"));
+    });
+
+    it("keep a failing status when another pull request of the same commit is skipped", async () => {
+      const shop = await opened();
+      shop.git.git("push", gitea.remote("dev", `acme/${shop.name}`), "feature:twin");
+      await until(() => shop.open({ head: "twin" }));
+      const check = { head: shop.head(), summary: "" };
+      const skipped = { ...check, state: "neutral", title: "Skipped: draft", yields: true } as const;
+      await shop.forge.setCheck({ ...check, state: "failure", title: "Blocking issues" });
+
+      await openGitea({ ...shop.where, number: 2 }).setCheck(skipped);
+      expect(await shop.status()).toMatchObject({ status: "failure" });
+      await shop.forge.setCheck(skipped);
+      expect(await shop.status()).toMatchObject({ status: "success" });
     });
 
     it("commit on the reviewed head, and on no other", async () => {
