@@ -40,6 +40,7 @@ const { metafile } = await build({
   banner: {
     js: 'import { createRequire as makeRequire } from "node:module"; const require = makeRequire(import.meta.url);',
   },
+  inject: ["scripts/hot-path.ts"],
   plugins: [shakeZod],
   metafile: true,
   logLevel: "warning",

@@ -3,7 +3,8 @@ import { setFlagsFromString } from "node:v8";
 import { runCli } from "./program.js";
 
 // On a machine with much memory, V8 lets garbage grow to four times the live heap before it collects.
-setFlagsFromString("--heap-growing-percent=50");
+// Not at once: after any change of flags, Node has to compile its own modules afresh.
+setTimeout(() => setFlagsFromString("--heap-growing-percent=50"), 1500).unref();
 
 const stop = new AbortController();
 // Once only: a second signal ends the process at once.

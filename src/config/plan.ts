@@ -1,7 +1,6 @@
 import { unique } from "../collections.js";
 import { hashOf } from "../hash.js";
 import type { ModelPool } from "../models/pool.js";
-import { readAttributes } from "../repo/attributes.js";
 import { listChangedFiles } from "../repo/diff.js";
 import { Snapshot } from "../repo/snapshot.js";
 import type { Source } from "../repo/source.js";
@@ -14,9 +13,6 @@ import { lensName } from "./lenses.js";
 import { choosePanel, hiddenBy, type Policy } from "./policy.js";
 import type { Settings } from "./settings.js";
 import { TrustedFiles } from "./trusted.js";
-
-/** Guidance and attributes, wherever they are, so that the set does not depend on which files have changed. */
-const STEERS_REVIEW = /(^|\/)(agents|claude|review|copilot-instructions)\.md$|(^|\/)\.gitattributes$/i;
 
 export interface Prepared {
   snapshot: Snapshot;
@@ -45,7 +41,7 @@ export async function prepare(
   const [lenses, guidance, attributes] = await Promise.all([
     trusted.lenses([...policy.lenses, ...(request.lenses ?? [])], policy.file, hides),
     trusted.guidance(paths, hides),
-    readAttributes(store, source.trusted, paths),
+    trusted.attributes(paths),
   ]);
 
   const rules: ScopeRules = {
@@ -93,7 +89,7 @@ export async function prepare(
         policy,
         lenses.slice(0, unique(policy.lenses.map(lensName)).length),
         [...panel, undefined, ...auditors].map((model) => model && [model.id, model.family]),
-        [...(await store.tree(source.trusted))].filter(([path]) => STEERS_REVIEW.test(path)),
+        trusted.steering(),
       ]),
       request,
     },

@@ -2,12 +2,17 @@ import path from "node:path";
 import { groupBy, unique } from "../collections.js";
 import { PolicyError } from "../errors.js";
 import { formatBytes, LIMITS } from "../limits.js";
-import { MODE, type ObjectStore, type Tree } from "../repo/objects.js";
+import { type Attributes, readAttributes } from "../repo/attributes.js";
+import { type Entry, MODE, type ObjectStore, type Tree } from "../repo/objects.js";
 import type { Guidance, Lens } from "../review/plan.js";
 import type { PathFilter } from "./globs.js";
 import { builtInLens, builtInLensNames, CUSTOM_LENS_FOLDER, lensName, parseLens } from "./lenses.js";
 import type { PolicyFile } from "./policy.js";
 
+/** Guidance and attributes, in any folder. */
+const STEERING = /(?:^|\/)(?:(?:agents|claude|review|copilot-instructions)\.md|\.gitattributes)$/i;
+/** All that is ever looked for here. */
+const RELEVANT = new RegExp(`^\\.github/crosscheck|${STEERING.source}`, "i");
 const POLICY_FILE = /^\.github\/crosscheck\.ya?ml$/i;
 const GUIDANCE_FILE = /^(?:(.*\/)?(?:agents|claude|review)\.md|\.github\/copilot-instructions\.md)$/is;
 /** In lower case and below the top, this is a page about reviews or a prompt, not guidance. */
@@ -24,7 +29,7 @@ export class TrustedFiles {
   }
 
   static async open(store: ObjectStore, commit: string): Promise<TrustedFiles> {
-    return new TrustedFiles(store, await store.tree(commit));
+    return new TrustedFiles(store, await store.tree(commit, RELEVANT));
   }
 
   async policyFile(): Promise<PolicyFile | undefined> {
@@ -83,6 +88,15 @@ export class TrustedFiles {
       else if (text === undefined || !files.includes(path.posix.join(source, "..", text))) unreadable.push(source);
     }
     return { found, unreadable };
+  }
+
+  attributes(paths: readonly string[]): Promise<Map<string, Attributes>> {
+    return readAttributes(this.#store, this.#tree, paths);
+  }
+
+  /** Every file of guidance and attributes, so that the list does not depend on which files have changed. */
+  steering(): [string, Entry][] {
+    return [...this.#tree].filter(([name]) => STEERING.test(name));
   }
 
   #find(matches: PathFilter): string[] {

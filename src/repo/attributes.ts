@@ -1,23 +1,25 @@
 import path from "node:path";
 import { git } from "./git.js";
-import { isFile, type ObjectStore } from "./objects.js";
+import { isFile, type ObjectStore, type Tree } from "./objects.js";
 
 const ATTRIBUTES = ["linguist-generated", "linguist-vendored"] as const;
 
 /** True where set, false where turned off, absent where the repository does not say. */
 export type Attributes = Partial<Record<(typeof ATTRIBUTES)[number], boolean>>;
 
-/** What the `.gitattributes` files of one commit say about each path. */
+/** What the `.gitattributes` files in `tree` say about each path. */
 export async function readAttributes(
   store: ObjectStore,
-  commit: string,
+  tree: Tree,
   paths: readonly string[],
 ): Promise<Map<string, Attributes>> {
   const result = new Map<string, Attributes>();
-  const sources = [...(await store.tree(commit))].filter(
-    ([name, entry]) => isFile(entry) && path.posix.basename(name) === ".gitattributes",
+  const sources = [...tree].filter(([name, entry]) => isFile(entry) && path.posix.basename(name) === ".gitattributes");
+  const contents = await Promise.all(sources.map(([, entry]) => store.read(entry)));
+  const mayNameOne = contents.some(
+    (each) => each.kind !== "text" || each.lines.some((line) => line.includes("linguist-")),
   );
-  if (sources.length === 0 || paths.length === 0) return result;
+  if (!mayNameOne || paths.length === 0) return result;
 
   // `check-attr --source` needs git 2.40; an index that holds only the attribute files works everywhere.
   const options = await store.index(sources);

@@ -67,12 +67,16 @@ export class ObjectStore {
     return new ObjectStore(dir);
   }
 
-  tree(commit: string): Promise<Tree> {
-    return remember(this.#trees, commit, async () => {
+  /** A commit's files, or `only` those whose paths match, which is much quicker in a large repository. */
+  tree(commit: string, only?: RegExp): Promise<Tree> {
+    return remember(this.#trees, `${commit} ${only}`, async () => {
       const listing = await git(["ls-tree", "-r", "-z", commit], this.options);
       const tree = new Map<string, Entry>();
-      for (const [, mode = "", id = "", name = ""] of listing.matchAll(/(\d+) \w+ (\w+)\t([^\0]*)\0/g)) {
-        tree.set(name, { mode, id });
+      for (const row of listing.split("\0")) {
+        const tab = row.indexOf("\t");
+        const name = row.slice(tab + 1);
+        if (tab < 0 || only?.test(name) === false) continue;
+        tree.set(name, { mode: row.slice(0, row.indexOf(" ")), id: row.slice(row.lastIndexOf(" ", tab) + 1, tab) });
       }
       return tree;
     });

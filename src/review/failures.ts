@@ -1,4 +1,5 @@
 import { LIMITS } from "../limits.js";
+import { grouped } from "../words.js";
 
 /**
  * Every way in which a conversation can fail, with the only words in which it is reported.
@@ -47,7 +48,7 @@ export const FAILURES = {
   },
   runaway: {
     label: "did not finish",
-    advice: `The model kept calling tools, or wrote past the limit of ${LIMITS.replyChars.toLocaleString("en")} characters, without answering.`,
+    advice: `The model kept calling tools, or wrote past the limit of ${grouped(LIMITS.replyChars)} characters, without answering.`,
   },
   uncited: {
     label: "cited missing code",

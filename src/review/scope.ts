@@ -4,6 +4,7 @@ import type { Attributes } from "../repo/attributes.js";
 import type { ChangedFile } from "../repo/diff.js";
 import { type Content, isFile, type ObjectStore } from "../repo/objects.js";
 import type { Snapshot } from "../repo/snapshot.js";
+import { grouped } from "../words.js";
 import {
   CONFIGURATION,
   DATA,
@@ -100,7 +101,7 @@ function skipPath(path: string, rules: ScopeRules): Skip | undefined {
 
 async function checkLimits(files: readonly ChangedFile[], store: ObjectStore): Promise<Skip | undefined> {
   if (files.length > LIMITS.changedFiles) {
-    return missed(`the change is over the limit of ${LIMITS.changedFiles.toLocaleString("en")} files`);
+    return missed(`the change is over the limit of ${grouped(LIMITS.changedFiles)} files`);
   }
   const entries = files.flatMap(({ base, head }) => [base ?? [], head ?? []].flat());
   const sizes = await store.sizes(entries);
