@@ -7,7 +7,7 @@ import type { Report } from "../review/report.js";
 import { remaining, type Spend } from "../review/usage.js";
 import type { Reviewer } from "../reviewer.js";
 import type { Author } from "../store/engine.js";
-import type { StoredJob } from "../store/ledger.js";
+import type { NewJob, StoredJob } from "../store/ledger.js";
 import type { Store } from "../store/store.js";
 import { type Ending, enqueue, type Turn, Worker } from "../store/worker.js";
 import { patiently } from "../waiting.js";
@@ -17,7 +17,7 @@ import { describeError, logSparingly } from "./ops/logs.js";
 import type { Metrics } from "./ops/metrics.js";
 import { mirrorDir } from "./ops/mirrors.js";
 import { ownership } from "./ops/owners.js";
-import { Rush } from "./ops/rush.js";
+import { MAX_PAUSE_MS, Rush } from "./ops/rush.js";
 import { closeUnposted } from "./ops/unposted.js";
 import { type DailyAccount, type Transcript, withDailyCap, withResume } from "./resume.js";
 import type { Services } from "./session.js";
@@ -40,6 +40,7 @@ export class Runner {
   readonly #options: RunnerOptions;
   readonly #worker: Worker;
   readonly #rush = new Rush();
+  #waking?: Promise<void>;
 
   constructor(options: RunnerOptions) {
     this.#options = options;
@@ -60,8 +61,22 @@ export class Runner {
     if (kind === "arrival") this.#rush.noteWebhook();
     const row = { ...ownership(job.pull), id, kind, head: head ?? null, payload: JSON.stringify(job), delayMs };
     const { store } = this.#options;
+    if (!this.#rush.holds()) return enqueue(store, row, parent);
     // In a rush a turn for each would only slow the answers. Workers find these jobs by themselves.
-    return this.#rush.holds() ? store.ledger.add(row, parent) : enqueue(store, row, parent);
+    return kind === "arrival" ? this.#storeForLater(row) : store.ledger.add(row, parent);
+  }
+
+  /** The delay keeps other processes off the database too. It runs out by itself if this one dies. */
+  async #storeForLater(row: NewJob): Promise<void> {
+    const { ledger } = this.#options.store;
+    await ledger.add({ ...row, delayMs: MAX_PAUSE_MS });
+    this.#waking ??= this.#rush
+      .passed()
+      .then(() => {
+        this.#waking = undefined;
+        return ledger.wakeArrivals();
+      })
+      .catch(() => {});
   }
 
   start(): Promise<void> {

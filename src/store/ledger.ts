@@ -1,10 +1,20 @@
 import { randomUUID } from "node:crypto";
-import { type RawBuilder, type Selectable, type SelectQueryBuilder, sql } from "kysely";
+import { setImmediate } from "node:timers/promises";
+import {
+  type InsertObject,
+  type InsertQueryBuilder,
+  type InsertResult,
+  type RawBuilder,
+  type Selectable,
+  type SelectQueryBuilder,
+  sql,
+} from "kysely";
 import { type Author, type Engine, insertFor } from "./engine.js";
 import type { Database, JobRow, Tables } from "./schema.js";
 
 /** A job whose process has been silent this long is given to another. */
 export const LEASE_MS = 12_000;
+const MAX_BATCH = 100;
 
 export type Kind = JobRow["kind"];
 export type StoredJob = Selectable<JobRow>;
@@ -25,6 +35,7 @@ export interface Backlog {
 export class Ledger {
   readonly #db: Database;
   readonly #engine: Engine;
+  #batch?: { jobs: Map<string, NewJob>; stored: Promise<void> };
 
   constructor(db: Database, engine: Engine) {
     this.#db = db;
@@ -32,12 +43,30 @@ export class Ledger {
   }
 
   /** Adding a job again does not double it. If it is waiting to be retried, it is tried now. */
-  async add({ delayMs, ...job }: NewJob, parent?: Author): Promise<void> {
+  add(job: NewJob, parent?: Author): Promise<void> {
+    if (parent) return this.#insert(insertFor(this.#db, this.#engine, "jobs", this.#toRow(job), parent));
+    // Webhooks that arrive together share one statement, and so one wait for the disk.
+    if (!this.#batch || this.#batch.jobs.size === MAX_BATCH) {
+      const jobs = new Map<string, NewJob>();
+      const stored = setImmediate().then(() => {
+        if (this.#batch?.jobs === jobs) this.#batch = undefined;
+        return this.#insert(this.#db.insertInto("jobs").values([...jobs.values()].map((each) => this.#toRow(each))));
+      });
+      this.#batch = { jobs, stored };
+    }
+    if (!this.#batch.jobs.has(job.id)) this.#batch.jobs.set(job.id, job);
+    return this.#batch.stored;
+  }
+
+  /** Makes the arrivals due that were stored with a delay. */
+  async wakeArrivals(): Promise<void> {
     const now = this.#engine.now();
-    const fresh = { starts: 0, failures: 0, cancelled: 0, lease_until: 0 };
-    const row = { ...job, ...fresh, created_at: now, run_at: this.#after(delayMs) };
-    await insertFor(this.#db, this.#engine, "jobs", row, parent)
-      .onConflict((conflict) => conflict.column("id").doUpdateSet({ run_at: now }).where("jobs.failures", ">", 0))
+    await this.#db
+      .updateTable("jobs")
+      .set({ run_at: now })
+      .where("kind", "=", "arrival")
+      .where("failures", "=", 0)
+      .where("run_at", ">", now)
       .execute();
   }
 
@@ -171,6 +200,18 @@ export class Ledger {
       .distinct()
       .execute();
     return rows.map((row) => ({ ...row, busy: Boolean(row.busy) }));
+  }
+
+  #toRow({ delayMs, ...job }: NewJob): InsertObject<Tables, "jobs"> {
+    const fresh = { starts: 0, failures: 0, cancelled: 0, lease_until: 0 };
+    return { ...job, ...fresh, created_at: this.#engine.now(), run_at: this.#after(delayMs) };
+  }
+
+  async #insert(query: InsertQueryBuilder<Tables, "jobs", InsertResult>): Promise<void> {
+    const due = { run_at: this.#engine.now() };
+    await query
+      .onConflict((conflict) => conflict.column("id").doUpdateSet(due).where("jobs.failures", ">", 0))
+      .execute();
   }
 
   async #noteTurn({ id, installation, tenant, kind }: StoredJob): Promise<void> {

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 /** This many webhooks within the window are a rush. */
 const RUSH = { webhooks: 8, windowMs: 500 };
-const MAX_PAUSE_MS = 5000;
+export const MAX_PAUSE_MS = 5000;
 const REST_MS = 30_000;
 
 /**
