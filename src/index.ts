@@ -1,4 +1,5 @@
 import { loadSettings } from "./config/settings.js";
+import { UsageError } from "./errors.js";
 import type { Report } from "./review/report.js";
 import { Reviewer } from "./reviewer.js";
 import { withTarget } from "./target.js";
@@ -38,6 +39,9 @@ export interface ReviewOptions {
  * policy (`UsageError`), for a repository that cannot be read, or when `signal` aborts.
  */
 export async function review(options: ReviewOptions = {}): Promise<Report> {
+  for (const name of ["repo", "base", "head", "pullRequest", "config"] as const) {
+    if (typeof (options[name] ?? "") !== "string") throw new UsageError(`The option \`${name}\` must be a string.`);
+  }
   const { env = process.env, signal = new AbortController().signal } = options;
   const reviewer = new Reviewer(loadSettings(env, options.config));
   return withTarget(options, { reviewer, env, signal }, (opened) => reviewer.run(opened, { signal }));

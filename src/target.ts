@@ -1,7 +1,7 @@
 import path from "node:path";
 import type { Prepared } from "./config/plan.js";
 import { type Policy, parsePolicy } from "./config/policy.js";
-import { TrustedFiles } from "./config/trusted.js";
+import { isPolicyFile, TrustedFiles } from "./config/trusted.js";
 import { UsageError } from "./errors.js";
 import { type Forge, ForgeError, type PullRequest } from "./forge/forge.js";
 import { hashOf } from "./hash.js";
@@ -23,6 +23,8 @@ export interface OpenPull {
 export interface Opened extends Prepared {
   policy: Policy;
   hosted?: OpenPull;
+  /** A warning that the change holds a policy which is not in force, and whose `never_send` hides nothing. */
+  policyPending?: string;
 }
 
 interface Access {
@@ -37,7 +39,14 @@ export async function withTarget<T>(target: Target, access: Access, use: (opened
   const source = await openLocal(target);
   try {
     const policy = parsePolicy(await (await TrustedFiles.open(source.store, source.trusted)).policyFile());
-    return await use({ ...(await access.reviewer.prepare(source, policy)), policy });
+    const prepared = await access.reviewer.prepare(source, policy);
+    const edited = [...prepared.snapshot.files.map((file) => file.path), ...(source.untracked ?? [])].find(
+      isPolicyFile,
+    );
+    const policyPending =
+      edited &&
+      `${edited} is changed here, but the policy in force, \`never_send\` included, is the one at ${source.trustedName}.`;
+    return await use({ ...prepared, policy, policyPending });
   } finally {
     await source.store.close();
   }

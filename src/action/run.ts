@@ -46,6 +46,7 @@ async function handle(event: RunEvent, inputs: Inputs, dir: string, log: Log, io
   const settings = readSettings(io.env, dir);
   if ("missing" in settings) return { notice: restricted ? SKIPS[restricted] : missingSecrets(settings.missing) };
   log.hide(settings.secrets);
+  for (const warning of settings.warnings) log.warn(warning);
   const shared = {
     reviewer: new Reviewer(settings),
     mirrorDir: path.join(dir, "mirror"),

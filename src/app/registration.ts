@@ -1,10 +1,13 @@
+import { once } from "node:events";
 import { appendFileSync, chmodSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { run } from "probot";
 import { parse, stringify } from "yaml";
 import { readAsset } from "../assets.js";
 import { ENV_FILE, readListener } from "../config/app.js";
+import { messageOf, UsageError } from "../errors.js";
 import type { Env } from "../repo/git.js";
 
 const CREDENTIALS = ["APP_ID", "PRIVATE_KEY", "WEBHOOK_SECRET"];
@@ -18,6 +21,7 @@ export async function offerRegistration(
   say: (line: string) => void,
 ): Promise<{ stop(): Promise<void> }> {
   const { host, port, webhookPath, webhookProxy } = readListener(env);
+  await checkPort(host, port);
   const address = publicUrl?.replace(/\/+$/, "") ?? `http://${host}:${port}`;
   const manifest = {
     ...parse(readAsset("app.yml")),
@@ -63,6 +67,15 @@ export async function offerRegistration(
       rmSync(folder, { recursive: true, force: true });
     },
   };
+}
+
+/** The wizard would answer a port that is taken with a stack trace. */
+async function checkPort(host: string, port: number): Promise<void> {
+  const probe = createServer().listen(port, host);
+  await once(probe, "listening").catch((error: unknown) => {
+    throw new UsageError(`Cannot listen on ${host}:${port} (${messageOf(error)}). Set HOST or PORT.`);
+  });
+  await once(probe.close(), "close");
 }
 
 /** Docker's --env-file would keep quotes, so the key is written in base64, which needs none. */

@@ -3,7 +3,7 @@ import type { Paint } from "../render/paint.js";
 import { redact } from "../render/redact.js";
 import { duration, panelSize, progressLabel } from "../render/wording.js";
 import type { EventSink, ReviewEvent } from "../review/events.js";
-import { FAILURES } from "../review/failures.js";
+import { FAILURES, loggable } from "../review/failures.js";
 import { advance, type Finished, finishedReview, NOT_STARTED, type Progress } from "../review/progress.js";
 import { plural } from "../words.js";
 import { type Io, painterFor } from "./io.js";
@@ -63,7 +63,9 @@ function describe(event: ReviewEvent, progress: Progress, secrets: readonly stri
     case "spent":
       return undefined;
     case "failed": {
-      const { kind, detail = "" } = event.failure;
+      const { kind, detail: words = "" } = event.failure;
+      // What no log may hold is our objection to an answer, which is worded for the model.
+      const detail = words && !loggable(event.failure) ? `It was told: ${words}` : words;
       return `  ${event.model}: ${FAILURES[kind].label}. ${oneLine(redact(detail, secrets)).slice(0, MAX_DETAIL_CHARS)}`;
     }
   }

@@ -23,11 +23,14 @@ export interface ReviewFlags extends Omit<Target, "pullRequest"> {
 
 export async function run(flags: ReviewFlags, io: Io): Promise<number> {
   if (flags.post && !flags.url) throw new UsageError("--post needs a pull request's URL.");
+  if (flags.dryRun && flags.format === "sarif")
+    throw new UsageError("A dry run has no findings to put in SARIF. Use --format json.");
   const reviewer = new Reviewer(loadSettings(io.env, flags.config));
   const { secrets } = reviewer.settings;
   const target = { ...flags, pullRequest: flags.url };
   const access = { reviewer, env: io.env, signal: io.signal };
   const warn = (text: string): void => void io.stderr.write(`${oneLine(text)}\n`);
+  for (const warning of reviewer.settings.warnings) warn(warning);
   const fixer = flags.fix ? await import("./fix.js") : undefined;
   const workTree = await fixer?.findWorkTree(flags.repo);
 
@@ -49,6 +52,7 @@ export async function run(flags: ReviewFlags, io: Io): Promise<number> {
   }
 
   return withTarget(target, access, async (opened) => {
+    if (opened.policyPending) warn(opened.policyPending);
     if (flags.dryRun) {
       io.stdout.write(await (await import("./dry-run.js")).describeDryRun(opened, flags.format, reviewer.settings));
       return EXIT.ok;

@@ -49,7 +49,10 @@ const modelSchema = section({
 /** The settings that are one value or one list. Each is also the variable `CROSSCHECK_<KEY>`, which wins. */
 export const SIMPLE_SETTINGS = {
   models: listOf(text).optional(),
-  auditor: listOf(text).optional(),
+  // An empty variable counts as unset, so it takes a word to overrule the file.
+  auditor: listOf(text)
+    .transform((ids) => (/^none$/i.test(ids.join()) ? [] : ids))
+    .optional(),
   timeout: number(0.1).optional(),
   stall_timeout: number(0.1).optional(),
   max_tokens: number(1, "whole").optional(),

@@ -16,6 +16,7 @@ import {
   SIMPLE_SETTINGS,
   userFolder,
 } from "./settings-file.js";
+import { unknownVariables } from "./variables.js";
 
 export interface ModelSettings extends Omit<ModelOptions, "fallback"> {
   /** `provider/model`, as the operator spelled it. */
@@ -54,6 +55,8 @@ export interface Settings {
   forks: "wait" | "review";
   /** Values that must never be posted or printed. */
   secrets: readonly string[];
+  /** What the operator should hear, though it stops nothing. */
+  warnings: readonly string[];
 }
 
 const MINUTE = 60;
@@ -96,7 +99,7 @@ export function loadSettings(env: Env, configPath?: string): Settings {
     const [, providerName, name] = /^([\w.-]+)\/(\S+)$/.exec(id) ?? [];
     if (!providerName || !name) {
       throw new UsageError(
-        `"${id}" is not a model. Write provider/model, with commas between models, in CROSSCHECK_MODELS and CROSSCHECK_AUDITOR.`,
+        `"${id}" is not a model. Write provider/model, with commas between models, in CROSSCHECK_MODELS and CROSSCHECK_AUDITOR, or under \`models\` and \`auditor\` in the settings file.`,
       );
     }
     const provider = remember(providers, providerName.toLowerCase(), () => resolveProvider(providerName, env, raw));
@@ -144,6 +147,9 @@ export function loadSettings(env: Env, configPath?: string): Settings {
     pushDelayMs: timerMs(raw.push_delay ?? DEFAULTS.pushDelay),
     forks: raw.forks ?? "wait",
     secrets: knownSecrets(env, raw),
+    warnings: unknownVariables(env, raw).map(
+      (name) => `${name} is set, and has no effect. \`crosscheck doctor\` suggests a spelling.`,
+    ),
   };
 }
 

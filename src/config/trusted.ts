@@ -18,6 +18,10 @@ const GUIDANCE_FILE = /^(?:(.*\/)?(?:agents|claude|review)\.md|\.github\/copilot
 /** In lower case and below the top, this is a page about reviews or a prompt, not guidance. */
 const PAGE_ABOUT_REVIEWS = /\/review\.md$/;
 
+export function isPolicyFile(file: string): boolean {
+  return POLICY_FILE.test(file);
+}
+
 /** The files that steer a review, read from a commit that the pull request's author does not control. */
 export class TrustedFiles {
   readonly #store: ObjectStore;
@@ -33,7 +37,7 @@ export class TrustedFiles {
   }
 
   async policyFile(): Promise<PolicyFile | undefined> {
-    const [name, other] = this.#find((file) => POLICY_FILE.test(file));
+    const [name, other] = this.#find(isPolicyFile);
     if (other) throw new PolicyError(`${name} and ${other} are both policy files. Keep one.`);
     return name === undefined ? undefined : { name, text: await this.#readConfig(name) };
   }

@@ -149,7 +149,7 @@ function showPanel({ models, reviews, lenses }: Report, paint: Paint): string[] 
       .filter((review) => review.model === model)
       .map(
         (review) =>
-          `${INDENT}${review.lens.padEnd(longest)}  ${paint(VERDICT_STYLE[review.verdict], reviewLabel(review))}`,
+          `${INDENT}${review.lens.padEnd(longest)}  ${paint(VERDICT_STYLE[review.verdict], reviewLabel(review))}${review.answeredBy ? `, answered by ${review.answeredBy}` : ""}`,
       ),
   ]);
 }

@@ -43,16 +43,16 @@ interface Layout {
 }
 
 /** Opens a range of a repository on this machine. Without `head`, uncommitted work is part of it. */
-export async function openLocal(range: LocalRange): Promise<Source> {
+export async function openLocal(range: LocalRange): Promise<Source & { trustedName: string }> {
   const cwd = path.resolve(range.repo ?? ".");
   const inherited = Object.entries(process.env).filter(([name]) => !LOCATION.test(name) && !PATHSPEC_MODE.test(name));
   const repo = { cwd, env: { ...Object.fromEntries(inherited), ...READ_ONLY } };
   const layout = await readLayout(repo);
   // A clone made with --no-checkout has no index, and its files are not deleted.
   const withWork = range.head === undefined && layout.workTree && existsSync(layout.indexFile);
-  const [tip, trusted] = await Promise.all([
+  const [tip, [trustedName, trusted]] = await Promise.all([
     resolve(range.head ?? "HEAD", "--head", repo),
-    range.base === undefined ? defaultBranch(repo) : resolve(range.base, "--base", repo),
+    resolveBase(range.base, repo),
   ]);
   // During a merge the working tree already holds the other side, which is not this branch's change.
   const merging = withWork ? await findCommit("MERGE_HEAD", repo) : undefined;
@@ -67,7 +67,7 @@ export async function openLocal(range: LocalRange): Promise<Source> {
   try {
     const text = await describeCommits(base, tip, repo);
     const work = withWork ? await snapshotWork(tip, layout, store, repo) : { head: tip };
-    return { store, base, trusted, ...text, ...work };
+    return { store, base, trusted, trustedName, ...text, ...work };
   } catch (error) {
     await store.close();
     throw error;
@@ -102,10 +102,11 @@ async function resolve(ref: string, flag: string, repo: GitOptions): Promise<str
   throw new UsageError(`${flag} ${ref} names no commit in this repository. Check the spelling, or fetch it first.`);
 }
 
-async function defaultBranch(repo: GitOptions): Promise<string> {
+async function resolveBase(ref: string | undefined, repo: GitOptions): Promise<[name: string, commit: string]> {
+  if (ref !== undefined) return [ref, await resolve(ref, "--base", repo)];
   for (const name of DEFAULT_BRANCHES) {
     const commit = await findCommit(name, repo);
-    if (commit) return commit;
+    if (commit) return [name, commit];
   }
   throw new UsageError(`Cannot tell the default branch (tried ${DEFAULT_BRANCHES.join(", ")}). Pass --base.`);
 }

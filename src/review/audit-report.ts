@@ -53,6 +53,7 @@ function confidence(
   ];
   const doubts = [
     ...shortfalls,
+    [...draft.reviews, draft.sweep].some((run) => run?.answeredBy) && "a fallback stood in for a model that failed",
     !swept && "no auditor swept for missed issues",
     unresolved > 0 && `${plural(unresolved, "finding is", "findings are")} unresolved`,
     selfChecked > 0 && `${plural(selfChecked, "finding")} had no independent judge`,

@@ -12,12 +12,11 @@ export type Hearing =
 
 /** Gets a ruling on one matter, in a conversation of its own. If a judge fails, the next one tries. */
 export async function hear(context: Context, matter: Matter, raisers: readonly string[]): Promise<Hearing> {
-  const { judges, independent } = chooseJudges(context.plan, raisers);
   let error: FailureKind | undefined;
-  for (const judge of judges) {
-    const outcome = await context.ask(await rulingQuestion(context, judge, matter));
+  for (const { model, independent } of chooseJudges(context.plan, raisers)) {
+    const outcome = await context.ask(await rulingQuestion(context, model, matter));
     if (outcome.answer)
-      return { answer: outcome.answer, judge: { model: judge.id, independent }, filesRead: outcome.filesRead };
+      return { answer: outcome.answer, judge: { model: model.id, independent }, filesRead: outcome.filesRead };
     if (outcome.status === "failed") error ??= outcome.failure.kind;
   }
   return { error: error ?? "internal", filesRead: [] };

@@ -1,8 +1,7 @@
 import type { Model, Plan } from "./plan.js";
 
-export interface Bench {
-  /** In the order in which to try them. */
-  judges: Model[];
+export interface Judge {
+  model: Model;
   independent: boolean;
 }
 
@@ -12,12 +11,16 @@ export function everyModel({ auditors, panel }: Pick<Plan, "auditors" | "panel">
 }
 
 /**
- * The auditors, then the panel, leaving out the families that raised the finding. Those judge only when there is
- * nobody else: if an independent judge fails, the finding is unaudited rather than quietly self-checked.
+ * In the order in which to try them: the auditors, then the panel, leaving out the families that raised the finding.
+ * Those judge only when there is nobody else, or as a judge's own fallback. So if the independent judges fail, the
+ * finding is unaudited rather than quietly self-checked.
  */
-export function chooseJudges(plan: Pick<Plan, "auditors" | "panel">, raisers: readonly string[]): Bench {
+export function chooseJudges(plan: Pick<Plan, "auditors" | "panel">, raisers: readonly string[]): Judge[] {
   const models = everyModel(plan);
   const families = models.filter(({ id }) => raisers.includes(id)).map(({ family }) => family);
-  const judges = models.filter(({ family }) => !families.includes(family));
-  return judges.length > 0 ? { judges, independent: true } : { judges: models, independent: false };
+  const all = models.map((model) => ({ model, independent: !families.includes(model.family) }));
+  const outsiders = all.filter(({ independent }) => independent);
+  const standsIn = ({ model, independent }: Judge): boolean =>
+    !independent && outsiders.some((judge) => judge.model.fallback?.id === model.id);
+  return outsiders.length > 0 ? [...outsiders, ...all.filter(standsIn)] : all;
 }

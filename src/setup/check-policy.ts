@@ -50,9 +50,10 @@ export async function checkPolicies(
 
 async function checkDefaultBranch(repo: string | undefined, panel: readonly string[] | undefined): Promise<Check[]> {
   try {
-    const { store, trusted } = await openLocal({ repo, head: "HEAD" });
+    const { store, trusted, trustedName } = await openLocal({ repo, head: "HEAD" });
     try {
-      return await checkPolicy(DEFAULT_BRANCH, await TrustedFiles.open(store, trusted), panel);
+      const checks = await checkPolicy(DEFAULT_BRANCH, await TrustedFiles.open(store, trusted), panel);
+      return checks.map((check) => ({ ...check, text: `${check.text} (at ${trustedName})` }));
     } finally {
       await store.close();
     }

@@ -1,10 +1,9 @@
 import { existsSync } from "node:fs";
 import { diffChars } from "diff";
 import { sum, unique } from "../collections.js";
-import { PRESETS } from "../config/presets.js";
-import { providerVariable } from "../config/providers.js";
 import { loadSettings, type ModelSettings, readRawSettings } from "../config/settings.js";
-import { defaultSettingsPath, type SettingsFile, SIMPLE_SETTINGS } from "../config/settings-file.js";
+import { defaultSettingsPath, type SettingsFile } from "../config/settings-file.js";
+import { knownVariables, unknownVariables } from "../config/variables.js";
 import type { Env } from "../repo/git.js";
 import { plural } from "../words.js";
 import { familyCautions } from "./advice.js";
@@ -12,8 +11,6 @@ import { type Check, failedWith } from "./check.js";
 
 const SUBJECT = "Settings";
 const MAX_TYPO_CHARS = 5;
-/** The variables that have no key in the settings file. */
-const OTHER_VARIABLES = ["CROSSCHECK_WORKER_PORT"];
 
 export interface CheckedSettings {
   checks: Check[];
@@ -90,25 +87,16 @@ function unusedModelSettings({ model_settings: entries = {} }: SettingsFile, sea
 }
 
 function misspeltVariables(env: Env, raw: SettingsFile): Check[] {
-  const addressed = Object.keys(env).flatMap((name) => /^CROSSCHECK_PROVIDER_(\w+)_URL$/.exec(name)?.[1] ?? []);
-  const providers = [...Object.keys(PRESETS), ...Object.keys(raw.providers ?? {}), ...addressed];
-  const known = [
-    ...OTHER_VARIABLES,
-    ...Object.keys(SIMPLE_SETTINGS).map((key) => `CROSSCHECK_${key.toUpperCase()}`),
-    ...providers.flatMap((name) => (["URL", "KEY", "CONCURRENCY"] as const).map((end) => providerVariable(name, end))),
-  ];
-  return Object.keys(env)
-    .filter((name) => /^cross_?check_/i.test(name) && env[name] && !known.includes(name))
-    .map((name) => ({
-      status: "warn",
-      subject: SUBJECT,
-      text: `${name} is set, and has no effect`,
-      fix:
-        suggestion(name, known) ??
-        (name.includes("_PROVIDER_")
-          ? "A provider needs CROSSCHECK_PROVIDER_<NAME>_URL, and may have _KEY and _CONCURRENCY."
-          : "Check its spelling, or unset it."),
-    }));
+  return unknownVariables(env, raw).map((name) => ({
+    status: "warn",
+    subject: SUBJECT,
+    text: `${name} is set, and has no effect`,
+    fix:
+      suggestion(name, knownVariables(env, raw)) ??
+      (name.includes("_PROVIDER_")
+        ? "A provider needs CROSSCHECK_PROVIDER_<NAME>_URL, and may have _KEY and _CONCURRENCY."
+        : "Check its spelling, or unset it."),
+  }));
 }
 
 function suggestion(written: string, known: readonly string[]): string | undefined {

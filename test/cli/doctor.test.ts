@@ -35,7 +35,7 @@ describe("crosscheck doctor", () => {
     expect(stdout.replace(/version .*/, "version N").replace(/in [\d.]+s/g, "in Ns")).toMatchInlineSnapshot(`
       "ok    git: version N
       ok    Settings: a panel of 2 and 1 auditor, from the environment
-      ok    Policy on the default branch: .github/crosscheck.yml; lenses: money
+      ok    Policy on the default branch: .github/crosscheck.yml; lenses: money (at main)
       ok    Policy in the working tree: .github/crosscheck.yml; lenses: money
       ok    GitHub App: signed in as crosscheck
       ok    App permissions and events: has all that Crosscheck needs

@@ -1,6 +1,8 @@
+import { writeFileSync } from "node:fs";
+import path from "node:path";
 import { describe, expect, it } from "vitest";
 import { startApp } from "../support/app.js";
-import { CART_AFTER, cli, EMPTY_CART, makeRepo, reviewRepo, startModel } from "../support/fixtures.js";
+import { CART_AFTER, cli, EMPTY_CART, makeRepo, reviewRepo, startModel, tempDir } from "../support/fixtures.js";
 import { found, httpError, type ModelCall, ruled, type Script } from "../support/model.js";
 
 const raises = (finding: object) => (call: ModelCall) => {
@@ -24,6 +26,50 @@ describe("crosscheck review", () => {
     expect(stdout).toContain("   - const first = items[0].price;\n   + const first = items[0]?.price ?? 0;\n");
     expect(stderr.match(/^ {2}fake\/\w+ [\w-]+: (nothing found|1 to audit)/gm)).toHaveLength(7);
     expect(stdout + stderr).not.toContain("\x1b");
+  });
+
+  it.each(["committed", "untracked"])(
+    "warns first that a policy which is only %s here is not in force",
+    async (how) => {
+      const [repo, model] = [makeRepo(), await startModel()];
+      repo[how === "committed" ? "commit" : "write"]({ ".github/crosscheck.yml": "never_send: [src/]\n" });
+      const { stderr } = await cli(["review", "--repo", repo.dir], model.env());
+      expect(stderr).toMatch(
+        /^\.github\/crosscheck\.yml is changed here, .*`never_send`.* the one at main\.\nReviewing/,
+      );
+    },
+  );
+
+  it("warns of a misspelt variable, and of nothing otherwise", async () => {
+    expect((await run(undefined, ["--dry-run"])).stderr).toBe("");
+    const { stderr } = await run(undefined, ["--dry-run"], { CROSSCHECK_MAX_USDD: "1" });
+    expect(stderr).toContain("CROSSCHECK_MAX_USDD is set, and has no effect");
+  });
+
+  it("refuses a dry run as SARIF", async () => {
+    expect(await run(undefined, ["--dry-run", "--format", "sarif"])).toMatchObject({ code: 2, stdout: "" });
+  });
+
+  it("names the fallback that answered, and lets it judge for the model that is down", async () => {
+    const config = path.join(tempDir(), "settings.yml");
+    writeFileSync(config, "auditor: fake/judge\nmodel_settings: { fake/alpha: { fallback: fake/spare } }");
+    const script: Script = (call) => (call.model === "alpha" ? httpError(404, "model_not_found") : raises({})(call));
+    const env = { CROSSCHECK_MODELS: "fake/alpha", CROSSCHECK_AUDITOR: "None" };
+    const { code, stdout } = await run(script, ["--config", config], env);
+
+    expect(code).toBe(0);
+    expect(stdout).toMatch(
+      /Self-checked.*Ruling by fake\/spare.*A fallback stood in.*Blocking issues, answered by fake\/spare/s,
+    );
+  });
+
+  it("does not pass off its objection to a model as advice to the user", async () => {
+    const { stderr } = await run((call) => (call.task === "sweep" ? "Nonsense" : undefined));
+    expect(stderr).toContain("fake/judge: unreadable reply. It was told: ");
+  });
+
+  it("has a library that refuses an option of the wrong type by name", async () => {
+    await expect(reviewRepo(makeRepo(), {}, { config: {} })).rejects.toThrow("The option `config` must be a string.");
   });
 
   it("colours its own words on request, and lets no model drive the terminal", async () => {

@@ -45,6 +45,20 @@ async function serve(cwd: string, github: FakeGitHub, variables: Record<string, 
 }
 
 describe("crosscheck serve", () => {
+  it("says in one line that the port for its registration page is taken", async () => {
+    const { env, url } = await startGitHub();
+    const variables = {
+      GHE_HOST: env.GHE_HOST,
+      GHE_PROTOCOL: env.GHE_PROTOCOL,
+      HOST: "127.0.0.1",
+      PORT: new URL(url).port,
+    };
+    expect(await cli(["serve"], variables)).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(/^crosscheck: Cannot listen on .*EADDRINUSE.* Set HOST or PORT\.\n$/),
+    });
+  });
+
   it("offers to register a private App with the least permissions, and saves its credentials once", async () => {
     const [cwd, github] = [tempDir(), await startGitHub()];
     const url = await serve(cwd, github, { CROSSCHECK_PUBLIC_URL: "https://review.example.invalid/" });

@@ -53,6 +53,7 @@ export class Core {
   }
 
   static async open(env: Env, settings: Settings, log: Logger): Promise<Core> {
+    for (const warning of settings.warnings) log.warn(warning);
     const hosts = configuredHosts(env);
     const own = [settings.databaseUrl, settings.dashboardToken].filter((secret) => secret !== undefined);
     const secrets = [...settings.secrets, ...own, ...hosts.flatMap((host) => host.secrets)];
