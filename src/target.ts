@@ -78,16 +78,15 @@ export async function openPull(
 
 async function withPullRequest<T>(target: Target, access: Access, use: (opened: Opened) => Promise<T>): Promise<T> {
   const hosted = await openPull(target, access, false);
-  const [{ checkOut }, { readPromises }] = await Promise.all([
+  const [{ checkOut }, { withPromises }] = await Promise.all([
     import("./forge/source.js"),
     import("./forge/promises.js"),
   ]);
   const checkout = await checkOut(hosted.forge, hosted.pull, hosted.mirrorDir, access.signal);
   try {
     const policy = parsePolicy(checkout.policyFile);
-    const { snapshot, plan } = await access.reviewer.prepare(await checkout.source(), policy);
-    const promises = policy.intent ? await readPromises(hosted.forge, hosted.pull) : undefined;
-    return await use({ snapshot, plan: { ...plan, promises }, policy, hosted });
+    const prepared = await access.reviewer.prepare(await checkout.source(), policy);
+    return await use({ ...(await withPromises({ ...hosted, policy }, prepared)), policy, hosted });
   } finally {
     await checkout.close();
   }

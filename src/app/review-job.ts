@@ -1,10 +1,9 @@
 import { matchGlobs } from "../config/globs.js";
-import type { Prepared } from "../config/plan.js";
 import { type Policy, TRIGGERS } from "../config/policy.js";
 import type { PullRequest } from "../forge/forge.js";
 import { LiveBoard } from "../forge/live.js";
 import { SUMMARY } from "../forge/markers.js";
-import { readPromises } from "../forge/promises.js";
+import { withPromises } from "../forge/promises.js";
 import { adoptThreads, applyResolutions } from "../forge/threads.js";
 import { conclude } from "../review/conclude.js";
 import { reviseIntent, runReview } from "../review/pipeline.js";
@@ -96,11 +95,6 @@ function findObstacle(session: PullSession, action: PullAction): Notice | undefi
   return policy.triggers.includes(TRIGGERS.find((trigger) => trigger === action) ?? "push")
     ? undefined
     : NOTICES.manual;
-}
-
-async function withPromises(session: PullSession, { snapshot, plan }: Prepared): Promise<Prepared> {
-  const promises = session.policy.intent ? await readPromises(session.forge, session.pull) : undefined;
-  return { snapshot, plan: { ...plan, promises } };
 }
 
 /** Reviews the head and posts the result. `done` is saved together with it. */

@@ -73,6 +73,10 @@ export const SIMPLE_SETTINGS = {
   public_url: httpUrl.optional(),
 };
 
+export function settingVariable(key: string): string {
+  return `CROSSCHECK_${key.toUpperCase()}`;
+}
+
 const fileSchema = section({
   ...SIMPLE_SETTINGS,
   providers: mapOf(providerSchema).optional(),

@@ -14,6 +14,7 @@ import {
   readVariable,
   type SettingsFile,
   SIMPLE_SETTINGS,
+  settingVariable,
   userFolder,
 } from "./settings-file.js";
 import { unknownVariables } from "./variables.js";
@@ -76,7 +77,7 @@ const DEFAULTS = {
 /** The settings file, overlaid with the environment. */
 export function readRawSettings(env: Env, configPath?: string): SettingsFile {
   const fromEnv = Object.entries(SIMPLE_SETTINGS).flatMap(([key, schema]) => {
-    const value = readVariable<unknown>(env, `CROSSCHECK_${key.toUpperCase()}`, schema);
+    const value = readVariable<unknown>(env, settingVariable(key), schema);
     return value === undefined ? [] : [[key, value]];
   });
   return { ...readSettingsFile(env, configPath), ...Object.fromEntries(fromEnv) };

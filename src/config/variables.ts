@@ -1,7 +1,7 @@
 import type { Env } from "../repo/git.js";
 import { PRESETS } from "./presets.js";
 import { providerVariable } from "./providers.js";
-import { type SettingsFile, SIMPLE_SETTINGS } from "./settings-file.js";
+import { type SettingsFile, SIMPLE_SETTINGS, settingVariable } from "./settings-file.js";
 
 /** The variables that have no key in the settings file. */
 const OTHER_VARIABLES = ["CROSSCHECK_WORKER_PORT"];
@@ -11,7 +11,7 @@ export function knownVariables(env: Env, raw: SettingsFile): string[] {
   const providers = [...Object.keys(PRESETS), ...Object.keys(raw.providers ?? {}), ...addressed];
   return [
     ...OTHER_VARIABLES,
-    ...Object.keys(SIMPLE_SETTINGS).map((key) => `CROSSCHECK_${key.toUpperCase()}`),
+    ...Object.keys(SIMPLE_SETTINGS).map(settingVariable),
     ...providers.flatMap((name) => (["URL", "KEY", "CONCURRENCY"] as const).map((end) => providerVariable(name, end))),
   ];
 }

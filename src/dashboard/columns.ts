@@ -1,5 +1,5 @@
 import { duration, money } from "../render/wording.js";
-import { plural } from "../words.js";
+import { grouped, plural } from "../words.js";
 import type { ModelScore, Scoreboard } from "./scoreboard.js";
 import type { Score, Share } from "./tally.js";
 
@@ -18,10 +18,6 @@ export interface Cell {
 export interface Column {
   title: string;
   cell(score: Score): Cell;
-}
-
-export function count(number: number): string {
-  return number.toLocaleString("en");
 }
 
 /** Rounding never makes "some" read as none or all. */
@@ -53,11 +49,11 @@ const timeColumn = (title: string, key: "medianMs" | "p95Ms"): Column => ({
 });
 
 export const COLUMNS: readonly Column[] = [
-  { title: "Findings", cell: ({ findings }) => ({ figure: count(findings) }) },
+  { title: "Findings", cell: ({ findings }) => ({ figure: grouped(findings) }) },
   shareColumn("Confirmed", (score) => score.confirmed),
   shareColumn("Refuted", (score) => score.refuted),
   shareColumn("Rejected", (score) => score.rejected),
-  { title: "Unique", cell: ({ unique }) => ({ figure: count(unique.count), sample: unique.of || undefined }) },
+  { title: "Unique", cell: ({ unique }) => ({ figure: grouped(unique.count), sample: unique.of || undefined }) },
   shareColumn("Fixed", (score) => score.fixed),
   shareColumn("Dismissed", (score) => score.dismissed),
   shareColumn("Failed", (score) => score.failures),
@@ -76,7 +72,7 @@ export function scopeOf({ days, repo }: Pick<Scoreboard, "days" | "repo">): stri
 }
 
 export function totalsOf({ runs, pulls, findings, confirmed, usage }: Scoreboard): string {
-  const found = `${plural(findings, "finding")}, ${count(confirmed)} confirmed`;
+  const found = `${plural(findings, "finding")}, ${grouped(confirmed)} confirmed`;
   return `${plural(runs, "run")} on ${plural(pulls, "pull request")} · ${found} · ${money(usage.cost)}`;
 }
 
@@ -86,7 +82,7 @@ export function notesOf({ models, unreadable }: Scoreboard): string[] {
     const { findings, selfChecked, fallbacks, usage } = score;
     const own = [
       findings < SMALL_SAMPLE && `too few findings to judge by (${findings})`,
-      selfChecked.count > 0 && `${count(selfChecked.count)} of its confirmed findings had no independent judge`,
+      selfChecked.count > 0 && `${grouped(selfChecked.count)} of its confirmed findings had no independent judge`,
       fallbacks.count > 0 && `its fallback answered ${plural(fallbacks.count, "review")}`,
       usage.cost === null && "its price is unknown",
       usage.estimated && "some of its tokens are estimated",

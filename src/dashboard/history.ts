@@ -1,6 +1,7 @@
 import { setImmediate as yieldTurn } from "node:timers/promises";
 import type { Moment } from "../app/timeline.js";
 import { groupBy, remember } from "../collections.js";
+import { parseJson } from "../json.js";
 import type { Finding, Report } from "../review/report.js";
 import { DAY_MS } from "../store/records.js";
 import type { Database, RunRow } from "../store/schema.js";
@@ -116,9 +117,5 @@ function toRun(row: RunRow): StoredRun {
 }
 
 function parse<T>(json: string): T | undefined {
-  try {
-    return JSON.parse(json);
-  } catch {
-    return undefined;
-  }
+  return parseJson(json) as T | undefined;
 }

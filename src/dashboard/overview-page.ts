@@ -2,19 +2,9 @@ import type { Job } from "../app/jobs.js";
 import { sum, unique } from "../collections.js";
 import { duration } from "../render/wording.js";
 import type { StoredJob } from "../store/ledger.js";
-import { capitalise, plural } from "../words.js";
+import { capitalise, grouped, plural } from "../words.js";
 import { type Bar, barChart, legend } from "./charts.js";
-import {
-  type Cell,
-  COLUMNS,
-  costPerConfirmed,
-  count,
-  dollars,
-  notesOf,
-  percent,
-  scopeOf,
-  seatName,
-} from "./columns.js";
+import { type Cell, COLUMNS, costPerConfirmed, dollars, notesOf, percent, scopeOf, seatName } from "./columns.js";
 import type { Filter } from "./history.js";
 import { type Content, type Html, html } from "./html.js";
 import { page, ROOT, section, type Tone, table, tiles, time } from "./parts.js";
@@ -37,12 +27,12 @@ const OUTCOMES: readonly { name: string; tone: Tone; of(score: Score): number }[
 
 export function overviewPage(board: Scoreboard, filter: Filter, jobs: readonly StoredJob[], runs: Html): Html {
   const totals = tiles({
-    Runs: count(board.runs),
-    "Pull requests": count(board.pulls),
-    Findings: count(board.findings),
-    Confirmed: count(board.confirmed),
+    Runs: grouped(board.runs),
+    "Pull requests": grouped(board.pulls),
+    Findings: grouped(board.findings),
+    Confirmed: grouped(board.confirmed),
     "Cost, with rulings": dollars(board.usage.cost),
-    "In the queue": count(jobs.length),
+    "In the queue": grouped(jobs.length),
   });
   return page("Scoreboard", [
     html`<div class="top"><div><h1>Scoreboard</h1>
@@ -98,7 +88,7 @@ function outcomeBar(score: ModelScore): Bar {
       score.findings > 0
         ? withSample({ figure: `${percent(score.confirmed)} confirmed`, sample: score.findings })
         : "no findings",
-    description: OUTCOMES.map(({ name, of }) => `${count(of(score))} ${name}`).join(", "),
+    description: OUTCOMES.map(({ name, of }) => `${grouped(of(score))} ${name}`).join(", "),
     spans: OUTCOMES.map(({ tone }, index) => ({ from: upTo(index), to: upTo(index + 1), tone })),
   };
 }
@@ -113,7 +103,7 @@ function costBar(score: ModelScore): Bar {
 }
 
 function withSample({ figure, sample }: Cell): Html {
-  return html`${figure}${sample !== undefined && html` <small>n=${count(sample)}</small>`}`;
+  return html`${figure}${sample !== undefined && html` <small>n=${grouped(sample)}</small>`}`;
 }
 
 function scoreTable(subject: string, rows: readonly (readonly [Content, Score])[]): Html {
@@ -137,7 +127,7 @@ function queue(jobs: readonly StoredJob[]): Content {
   });
   return [
     table("Queue", ["Pull request", "Job", "State", "Age"], rows),
-    jobs.length > shown.length && html`<p class="soft">And ${count(jobs.length - shown.length)} more.</p>`,
+    jobs.length > shown.length && html`<p class="soft">And ${grouped(jobs.length - shown.length)} more.</p>`,
   ];
 }
 

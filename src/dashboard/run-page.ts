@@ -14,9 +14,9 @@ import { FAILURES } from "../review/failures.js";
 import type { Audit, Citation, Finding, Report, Status } from "../review/report.js";
 import { totalTokens } from "../review/usage.js";
 import { isStanding } from "../review/verdict.js";
-import { capitalise, listed, plural } from "../words.js";
+import { capitalise, grouped, listed, plural } from "../words.js";
 import { type Bar, barChart } from "./charts.js";
-import { count, dollars } from "./columns.js";
+import { dollars } from "./columns.js";
 import type { StoredRun } from "./history.js";
 import { type Content, type Html, html } from "./html.js";
 import { messagePage, page, section, type Tone, tag, tiles, time, VERDICT_TONES } from "./parts.js";
@@ -46,7 +46,7 @@ export function runPage(run: StoredRun, latest: readonly Finding[]): Html {
     html`<h1>${title}</h1><p>${tag(VERDICT_TONES[report.verdict], headline(report))}</p>
 <p class="soft">Commit <code>${run.head.slice(0, 7)}</code> · run <code>${run.id}</code> · ended ${time(run.ended_at)}</p>`,
     tiles({
-      "Standing findings": count(findings.filter(isStanding).length),
+      "Standing findings": grouped(findings.filter(isStanding).length),
       Time: duration(run.ended_at - run.started_at),
       Tokens: tokenCount(totalTokens(usage)),
       Cost: dollars(usage.cost),

@@ -1,6 +1,7 @@
 import { oneLine } from "../render/literal.js";
 import { type Paint, wrap } from "../render/paint.js";
-import { COLUMNS, type Column, count, notesOf, scopeOf, seatName, totalsOf } from "./columns.js";
+import { grouped } from "../words.js";
+import { COLUMNS, type Column, notesOf, scopeOf, seatName, totalsOf } from "./columns.js";
 import type { Scoreboard } from "./scoreboard.js";
 import type { Score } from "./tally.js";
 
@@ -41,7 +42,7 @@ export function renderScoreboard(board: Scoreboard, { paint, width }: { paint: P
 function draw({ title, cell }: Column, rows: readonly Row[], paint: Paint): string[] {
   const cells = rows
     .map(({ score }) => cell(score))
-    .map(({ figure, sample }) => ({ figure, sample: sample === undefined ? "" : ` n=${count(sample)}` }));
+    .map(({ figure, sample }) => ({ figure, sample: sample === undefined ? "" : ` n=${grouped(sample)}` }));
   const sampleWidth = Math.max(0, ...cells.map(({ sample }) => sample.length));
   const width = Math.max(title.length, ...cells.map(({ figure }) => figure.length + sampleWidth));
   return [

@@ -1,4 +1,6 @@
 import { unique } from "../collections.js";
+import type { Prepared } from "../config/plan.js";
+import type { Policy } from "../config/policy.js";
 import type { Promises } from "../review/plan.js";
 import { type Forge, ForgeError, type PullRequest } from "./forge.js";
 
@@ -7,6 +9,15 @@ const CLOSES =
   /\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?[ \t]+(?:([\w.-]+\/[\w.-]+)?#|GH-|https?:\/\/(\S{1,300}?)\/issues\/)(\d{1,9})\b/gi;
 /** The host does not act on a keyword in these. One that is left open runs to the end. */
 const INERT = /<!--.*?(?:-->|$)|(```|~~~).*?(?:\1|$)|`[^`\n]*`/gs;
+
+/** Adds the pull request's promises to a plan, unless the policy turns the intent check off. */
+export async function withPromises(
+  { forge, pull, policy }: { forge: Forge; pull: PullRequest; policy: Policy },
+  { snapshot, plan }: Prepared,
+): Promise<Prepared> {
+  const promises = policy.intent ? await readPromises(forge, pull) : undefined;
+  return { snapshot, plan: { ...plan, promises } };
+}
 
 /** The issues that the description or a commit message says that the pull request closes. */
 export async function readPromises(forge: Forge, pull: PullRequest): Promise<Promises> {

@@ -54,7 +54,7 @@ export function extractJson(reply: string, key: string): Extracted {
       const { end, json, cutOff, keys } = scanObject(reply, found.index, /["']$/.test(found[0]));
       landmarks.lastIndex = end;
       const depths = keys.filter(({ name }) => name === key).map(({ depth }) => depth);
-      const data = parseJson(json ?? "");
+      const data = json === undefined ? undefined : parseJson(json);
       const own = depths.filter((depth) => depth === 1).length;
       if (cutOff || (depths.length > 0 && (data === undefined || goesOn(reply, end)))) problem = "unfinished";
       else if (own > 1) problem ??= "ambiguous";
