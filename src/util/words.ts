@@ -15,3 +15,8 @@ export function capitalise(text: string): string {
 export function listed(items: readonly string[], last = "and"): string {
   return items.length < 2 ? items.join("") : `${items.slice(0, -1).join(", ")} ${last} ${items.at(-1)}`;
 }
+
+/** YYYY-MM-DD, in UTC. */
+export function isoDate(time: number): string {
+  return new Date(time).toISOString().slice(0, 10);
+}
