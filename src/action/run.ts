@@ -64,7 +64,7 @@ async function handle(event: RunEvent, inputs: Inputs, dir: string, log: Log, io
   const shared = {
     reviewer: new Reviewer(settings),
     mirrorDir,
-    memory: new RunMemory(),
+    stateStore: new RunMemory(),
     stateKey: stateKeyFor(event, inputs.stateSecret, settings, log),
     failsJob: inputs.failOn !== undefined,
     onEvent: log.follow.bind(log),

@@ -12,7 +12,7 @@ const CLEAN_UP_MS = 60_000;
 /** Does one run's work in order. A piece that fails does not stop the next; the first error is thrown last. */
 export async function workThrough(
   queue: readonly Work[],
-  open: (signal: AbortSignal) => Services & { memory: RunMemory },
+  open: (signal: AbortSignal) => Services & { stateStore: RunMemory },
   signal: AbortSignal,
 ): Promise<void> {
   const services = open(signal);
@@ -29,10 +29,10 @@ export async function workThrough(
 
   // No later process is sure to come, so even a cancelled run closes its check and records its cost.
   const last = open(deadline(CLEAN_UP_MS));
-  const { state } = last.memory;
+  const { state } = last.stateStore;
   if (state && (runningHead(state) || state.review?.proving))
     await doWork({ type: "settle" }, last, false).catch(keepError);
-  if (last.memory.state) await keepState(last).catch(keepError);
+  if (last.stateStore.state) await keepState(last).catch(keepError);
   if (errors.length > 0) throw errors[0];
 }
 

@@ -1,7 +1,7 @@
 import { providerWarning } from "../config/providers.js";
 import type { Settings } from "../config/settings.js";
 import { oneLine } from "../render/literal.js";
-import { money, tokenCount } from "../render/wording.js";
+import { money, tokenCount } from "../render/units.js";
 import { everyModel } from "../review/audit/judges.js";
 import { chooseWorkload } from "../review/carry/coverage.js";
 import { assumedPriceNotes } from "../review/conversation/prices.js";

@@ -1,6 +1,7 @@
 import { oneLine } from "../render/literal.js";
 import type { Paint } from "../render/paint.js";
-import { duration, panelSize, progressLabel } from "../render/wording.js";
+import { duration } from "../render/units.js";
+import { panelSize, progressLabel } from "../render/wording.js";
 import type { EventSink, ReviewEvent } from "../review/events.js";
 import { FAILURES } from "../review/failures.js";
 import { advance, type Finished, finishedReview, NOT_STARTED, type Progress } from "../review/progress.js";

@@ -1,5 +1,5 @@
 import { oneLine } from "../render/literal.js";
-import { duration, money, spending, tokenCount } from "../render/wording.js";
+import { duration, money, spending, tokenCount } from "../render/units.js";
 import { totalTokens } from "../review/usage.js";
 import { listed, plural } from "../util/words.js";
 import type { AuditorEvaluation } from "./auditor.js";

@@ -70,7 +70,7 @@ export interface Check {
   title: string;
   summary: string;
   /** It passes without a review, so it must not replace another pull request's check that holds this commit back. */
-  yields?: boolean;
+  skipped?: boolean;
   /** The review failed or is incomplete, and nobody has excused that. It must not look clean, whatever the gate. */
   unfinished?: boolean;
 }

@@ -28,7 +28,7 @@ export async function reconcile(
   { number, openHead }: SharedHead,
 ): Promise<Check | undefined> {
   const [latest] = posted;
-  if (check.yields && latest && latest.pull !== number && !passes(latest)) return undefined;
+  if (check.skipped && latest && latest.pull !== number && !passes(latest)) return undefined;
   if (!passes(check)) return check;
   for (const [pull, [newest]] of groupBy(posted, (other) => other.pull)) {
     // Two that hold each other back would never pass.

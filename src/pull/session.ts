@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { type Policy, parsePolicy, readGate } from "../config/policy.js";
 import { type Forge, type PullRequest, unless } from "../forge/forge.js";
 import { SUMMARY } from "../forge/markers.js";
-import { isGraveAndOld, waivedBlockers } from "../render/wording.js";
+import { isSeverePreExisting, waivedBlockers } from "../render/wording.js";
 import type { Context } from "../review/context.js";
 import { type Account, type Entry, isOverdrawn } from "../review/conversation/meter.js";
 import type { EventSink } from "../review/events.js";
@@ -35,7 +35,7 @@ export interface Services extends Omit<RunOptions, "accounts"> {
   reviewer: Reviewer;
   mirrorDir: string;
   /** A second home for the state, besides the summary comment. */
-  memory?: {
+  stateStore?: {
     load(): Promise<PrState | undefined>;
     save(state: PrState, options?: { evenIfStopped?: boolean }): Promise<void>;
   };
@@ -56,7 +56,7 @@ export interface Services extends Omit<RunOptions, "accounts"> {
   /** The head's review again, with its proofs and their cost. */
   onProofs?(report: Report): Promise<void>;
   /** Hears why the work has no result, also where that does not make it reject. */
-  onSetback?(why: { notice: Notice } | { error: unknown }): void;
+  onNoResult?(why: { notice: Notice } | { error: unknown }): void;
   /** Only a server is still there later, to finish an incomplete review. */
   planRetry?(report: Report): PrState["retry"];
   /** For failures that do not stop the work. */
@@ -87,8 +87,8 @@ export class PullSession implements Posting {
   }
 
   static async with<T>(services: Services, use: (session: PullSession) => Promise<T>): Promise<T> {
-    const { forge, memory, stateKey } = services;
-    const [pull, comments, stored] = await Promise.all([forge.pull(), OwnComments.load(forge), memory?.load()]);
+    const { forge, stateStore, stateKey } = services;
+    const [pull, comments, stored] = await Promise.all([forge.pull(), OwnComments.load(forge), stateStore?.load()]);
     const posted = decodeState(comments.find(SUMMARY)?.body ?? "", stateKey);
     // The stored copy wins a tie, because the posted one may have been shortened.
     const state = (stored && stored.revision >= (posted?.revision ?? 0) ? stored : posted) ?? EMPTY_STATE;
@@ -173,13 +173,13 @@ export class PullSession implements Posting {
 
   /** Adds to the pull request's total. If the save fails, the next one carries the amount. */
   async #book(entry: Entry): Promise<Spend> {
-    const { memory, reviewer, onError } = this.services;
+    const { stateStore, reviewer, onError } = this.services;
     const before = this.state.spent;
     const spent = { ...addSpend(before, entry), unpriced: before.unpriced || Boolean(entry.unpriced) };
     this.state = { ...this.state, spent, revision: this.state.revision + 1 };
     this.#nextBooking ??= this.#inTurn(async () => {
       this.#nextBooking = undefined;
-      await memory?.save(this.state, { evenIfStopped: true }).catch(onError);
+      await stateStore?.save(this.state, { evenIfStopped: true }).catch(onError);
     });
     await this.#nextBooking;
     return remaining(reviewer.settings.prCap, spent);
@@ -190,7 +190,7 @@ export class PullSession implements Posting {
     const next: PrState = JSON.parse(JSON.stringify({ ...this.state, ...changes }));
     if (isDeepStrictEqual(next, this.state)) return;
     this.state = { ...next, revision: this.state.revision + 1 };
-    await this.#inTurn(async () => this.services.memory?.save(this.state));
+    await this.#inTurn(async () => this.services.stateStore?.save(this.state));
   }
 
   #inTurn(save: () => Promise<void>): Promise<void> {
@@ -213,7 +213,7 @@ export class PullSession implements Posting {
 
   /** Says why the head has no review. */
   async announce(notice: Notice): Promise<void> {
-    this.services.onSetback?.({ notice });
+    this.services.onNoResult?.({ notice });
     await this.setStatus(notice);
     await this.publish();
   }
@@ -243,5 +243,5 @@ export class PullSession implements Posting {
 
 function isSpotless(report: Report): boolean {
   const caveats = [...report.shortfalls, ...(report.credentials ?? []), ...waivedBlockers(report)];
-  return report.verdict === "clean" && caveats.length === 0 && !report.findings.some(isGraveAndOld);
+  return report.verdict === "clean" && caveats.length === 0 && !report.findings.some(isSeverePreExisting);
 }

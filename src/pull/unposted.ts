@@ -11,7 +11,7 @@ import { PullSession, type Services } from "./session.js";
  * been replaced or the pull request closed by then, that attempt only gives way, and the check would run for ever.
  */
 export async function closeUnposted(head: string, services: Services): Promise<void> {
-  const saved = await services.memory?.load();
+  const saved = await services.stateStore?.load();
   const status = saved?.status;
   if (!saved || status?.head !== head || runningHead(saved)) return;
 

@@ -24,7 +24,7 @@ export function doWork(work: Work, services: Services, willRetry: boolean): Prom
       if (error instanceof Superseded || reason instanceof Superseded) return giveWay(session, reviewedHead(work));
       // The process is stopping, and the next one goes on from here.
       if (aborted) throw error;
-      services.onSetback?.({ error });
+      services.onNoResult?.({ error });
       // The work is over, but if saying so fails, the job must come back to close its check.
       if (isFinal(error)) return showFailure(work, session, error, willRetry).then(() => undefined);
       await showFailure(work, session, error, willRetry).catch(services.onError);
@@ -62,7 +62,7 @@ async function retry(session: PullSession, { at, lenses }: Retry): Promise<void>
     await reviewHead(session, { afresh: false, lenses });
   } catch (error) {
     if (!(error instanceof CapReached)) throw error;
-    session.services.onSetback?.({ error });
+    session.services.onNoResult?.({ error });
     // What has been reviewed still stands.
     const { review } = session.state;
     const noted = review && { ...review, notes: [...review.notes, error.message] };
@@ -95,7 +95,7 @@ async function showFailure(work: Work, session: PullSession, error: unknown, wil
 
 async function giveWay(session: PullSession, head: string | undefined): Promise<string | undefined> {
   session.pull = await session.forge.pull();
-  session.services.onSetback?.({ notice: session.pull.open ? NOTICES.superseded : NOTICES.closed });
+  session.services.onNoResult?.({ notice: session.pull.open ? NOTICES.superseded : NOTICES.closed });
   const successor = session.pull.open && session.pull.head !== head ? session.pull.head : undefined;
   // A check that is open on the new head is waiting for that head's own review.
   if (runningHead(session.state) !== successor) await settle(session);

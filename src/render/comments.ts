@@ -16,7 +16,8 @@ import { costLine } from "./footer.js";
 import { codeSpan } from "./literal.js";
 import { blocks, type Detail, fold, line, type View } from "./markdown.js";
 import { qualityLine } from "./quality.js";
-import { auditHeadline, duration, headline, revision, spending } from "./wording.js";
+import { duration, spending } from "./units.js";
+import { auditHeadline, headline, revision } from "./wording.js";
 
 /** The whole review in one comment. */
 export function summaryComment(report: Report, view: View, detail: Detail): string {

@@ -20,6 +20,7 @@ import {
   where,
 } from "./markdown.js";
 import { proofFold, proofOutcome } from "./proof.js";
+import { proofSetupErrors, stillFailsNote } from "./proof-wording.js";
 import { sanitiseInline } from "./sanitise.js";
 import {
   auditLabel,
@@ -27,12 +28,10 @@ import {
   failuresOf,
   findingLabel,
   headline,
-  isGraveAndOld,
   isProminent,
+  isSeverePreExisting,
   panelSize,
-  proofTroubles,
   revision,
-  stillFailsNote,
   votesOf,
   waivedBlockers,
 } from "./wording.js";
@@ -68,7 +67,7 @@ export function firstScreen(report: Report, view: View, detail: Detail): string 
     unread(report),
     ...failuresOf(report).map(({ who, advice }) => `⚠️ ${who(codeSpan)}: ${advice}`),
     report.proving && "⏳ Tests are being written for the findings. This summary will be updated.",
-    ...[...proofTroubles(report), ...report.notes].map((note) => `ℹ️ ${sanitiseInline(note)}`),
+    ...[...proofSetupErrors(report), ...report.notes].map((note) => `ℹ️ ${sanitiseInline(note)}`),
     ...(view.notices ?? []),
     `<sub>${line(
       panelSize(report),
@@ -119,7 +118,7 @@ function sideNotes(report: Report, view: View, detail: Detail): string[] {
       ({ decision }) => (decision?.reason ? title(decision.reason) : ""),
     ),
     ...list(
-      findings.filter((finding) => isGraveAndOld(finding) && finding.severity <= (view.minSeverity ?? "P3")),
+      findings.filter((finding) => isSeverePreExisting(finding) && finding.severity <= (view.minSeverity ?? "P3")),
       () => "**Pre-existing:**",
       (finding) => auditLabel({ ...finding, preExisting: false }),
     ),

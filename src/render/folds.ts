@@ -23,9 +23,9 @@ import {
 } from "./markdown.js";
 import { proofInFull } from "./proof.js";
 import { intentWords } from "./quality.js";
+import { duration } from "./units.js";
 import {
   auditLabel,
-  duration,
   isProminent,
   placeOf,
   rejectedNote,

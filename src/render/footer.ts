@@ -5,7 +5,7 @@ import { totalTokens } from "../review/usage.js";
 import { codeSpan } from "./literal.js";
 import { line, shorten, type View } from "./markdown.js";
 import { sanitiseInline } from "./sanitise.js";
-import { money, spending, tokenCount } from "./wording.js";
+import { money, spending, tokenCount } from "./units.js";
 
 const SO_FAR = "this PR so far:";
 const GATE_WORDS: Readonly<Record<Gate, string>> = {

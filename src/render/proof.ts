@@ -2,7 +2,7 @@ import { asDiff } from "../review/proof/edits.js";
 import type { Proof } from "../review/report.js";
 import { codeBlock, codeSpan } from "./literal.js";
 import { blocks, type Detail, FULL_DETAIL, fold, languageOf, prose, shorten } from "./markdown.js";
-import { assertionOf, proofWords } from "./wording.js";
+import { assertionOf, proofWords } from "./proof-wording.js";
 
 /** A proof in a comment. The test and the fix are shown whole or not at all, since `fix` commits what was shown. */
 

@@ -8,27 +8,25 @@ import { groupBy } from "../util/collections.js";
 import { capitalise, plural } from "../util/words.js";
 import { oneLine, plainText } from "./literal.js";
 import { type Paint, type Style, wrap } from "./paint.js";
+import { assertionOf, proofWords } from "./proof-wording.js";
+import { duration, spending } from "./units.js";
 import {
-  assertionOf,
   auditHeadline,
   auditLabel,
   credentialNotice,
   crossCheckHeadline,
   crossCheckLabel,
   dedent,
-  duration,
   failuresOf,
   findingLabel,
   headline,
-  isGraveAndOld,
+  isSeverePreExisting,
   panelSize,
   placeOf,
   placeOfRule,
-  proofWords,
   rejectedNote,
   reviewLabel,
   revision,
-  spending,
   unsupportedNote,
   VERDICT_WORDS,
   votesOf,
@@ -66,7 +64,9 @@ export function renderTerminal(report: Report, terminal: Terminal): string {
     failuresOf(report).flatMap(({ who, advice }) =>
       wrap(`! ${who()}: ${advice}`, width).map((row) => paint("magenta", row)),
     ),
-    [...standing.filter(isDoubtful), ...setAside.filter(isGraveAndOld)].map((finding) => showCaveat(finding, paint)),
+    [...standing.filter(isDoubtful), ...setAside.filter(isSeverePreExisting)].map((finding) =>
+      showCaveat(finding, paint),
+    ),
     ...standing.map((finding, index) => showFinding(finding, `${finding.number ?? index + 1}.`, report, terminal)),
     ...setAside.map((finding) => showSetAside(finding, report, terminal)),
     showSettled(report, paint),
@@ -140,7 +140,7 @@ function showSetAside(finding: Finding, report: Report, terminal: Terminal): str
   return [
     `${terminal.paint("bold", `${label}:`)} ${oneLine(finding.title)}`,
     `${INDENT}${oneLine(placeOf(finding))} · votes: ${votesOf(finding, report)}`,
-    ...(isGraveAndOld(finding) ? ["", ...paragraph(finding.body, terminal.width)] : []),
+    ...(isSeverePreExisting(finding) ? ["", ...paragraph(finding.body, terminal.width)] : []),
     ...showRuling(finding, terminal),
     ...showMerged(finding, terminal),
   ];

@@ -10,20 +10,17 @@ import type {
   Proof,
   Report,
   Severity,
-  Usage,
   Verdict,
 } from "../review/report.js";
 import type { CrossChecked } from "../review/tasks/outside-claims.js";
-import { totalTokens } from "../review/usage.js";
 import { isNewFromAuditor, isUnderAudit } from "../review/verdict/audit-report.js";
-import { isBlocking, isDoubtful, isProven, isStanding, isUpheld } from "../review/verdict/verdict.js";
+import { isBlocking, isDoubtful, isStanding, isUpheld } from "../review/verdict/verdict.js";
 import { groupBy, unique } from "../util/collections.js";
 import { capitalise, listed, plural } from "../util/words.js";
 
 /** The words that every format shares, as plain text. */
 
 const MAX_PLACES = 10;
-const MAX_ASSERTION_LINES = 8;
 
 export const VERDICT_WORDS: Readonly<Record<Verdict, string>> = {
   blocking: "Blocking issues",
@@ -58,7 +55,7 @@ export function headline(report: Headed, advisory = false): string {
   );
   return [
     decision(report, advisory),
-    ...graveButNotBlocking(report),
+    ...severeButNotBlocking(report),
     ...waived,
     added,
     kinds.length > 0 && `left out: ${kinds.join(", ")}`,
@@ -73,22 +70,22 @@ export function waivedBlockers({ findings }: Pick<Report, "findings">): Finding[
 }
 
 /** A P0 or P1 that was there before. It is not this change's, but the judge may be wrong about that. */
-export function isGraveAndOld(finding: Finding): boolean {
+export function isSeverePreExisting(finding: Finding): boolean {
   return finding.preExisting && isUpheld(finding) && finding.state === "open" && finding.severity <= "P1";
 }
 
 /** The verdict alone would pass these off as minor, or as nothing. */
-function graveButNotBlocking({ findings }: Headed): string[] {
+function severeButNotBlocking({ findings }: Headed): string[] {
   const doubtful = findings.filter((finding) => isStanding(finding) && isDoubtful(finding) && finding.severity <= "P1");
   const kinds = groupBy(
-    [...doubtful, ...findings.filter(isGraveAndOld)],
+    [...doubtful, ...findings.filter(isSeverePreExisting)],
     ({ preExisting, severity }) => `${preExisting ? "pre-existing" : "unresolved"} ${severity}`,
   );
   return [...kinds].map(([kind, { length }]) => plural(length, kind));
 }
 
 function decision({ verdict, complete, shortfalls, findings }: Headed, advisory: boolean): string {
-  const scope = verdict === "clean" && findings.some(isGraveAndOld) ? " in this change" : "";
+  const scope = verdict === "clean" && findings.some(isSeverePreExisting) ? " in this change" : "";
   const force = advisory && verdict === "blocking" ? " (advisory: merge not blocked)" : "";
   const [words, admitted] = [VERDICT_WORDS[verdict] + scope + force, shortfalls.join(", ")];
   if (!admitted) return words;
@@ -165,69 +162,6 @@ function withProof(label: string, proof: Proof | undefined): string {
   return proof?.status === "not_reproduced" ? `${label}, not reproduced` : label;
 }
 
-const PROOF_GAPS: Readonly<Record<NonNullable<Proof["reason"]>, string>> = {
-  untestable: "the model found no way to test it",
-  always_fails: "the test fails, but passes neither with a fix nor before the change",
-  flaky: "the test gave different results on the same code",
-  not_accepted: "the test fails, but the judge did not accept it as showing this finding",
-  model_failed: "a model failed",
-  no_sandbox: "the sandbox does not work on this machine. The operator can run `crosscheck doctor` to see why",
-  internal: "Crosscheck itself failed",
-  setup_failed: "the policy's `setup` command failed",
-  build_failed: "the policy's `build` command failed",
-  refused: "the test's path is not allowed",
-  error: "the test did not load, or failed in something other than an assertion",
-  no_tests: "the runner found no test in the file",
-  skipped: "the test was skipped",
-  timeout: "the test ran out of time",
-};
-
-/** What came of a proof, in a sentence or two. Each path is passed through `show`. */
-export function proofWords(proof: Proof, show: (path: string) => string): string {
-  const { status, reason = "error", errorKind, passes, uninstalled } = proof;
-  const at = proof.stale ? ` at ${proof.head.slice(0, 7)}` : "";
-  const outcome = {
-    proven: `A test fails${at}, and passes ${passes === "base" ? "before the change" : "with a fix"}.`,
-    not_reproduced: `Not reproduced: a test that was written to show this passes${at}. It may have missed the trigger.`,
-    inconclusive: `Not proven${at}: ${PROOF_GAPS[reason]}${errorKind ? ` (${FAILURES[errorKind].label})` : ""}.`,
-  }[status];
-  return uninstalled ? `${outcome} It ran without this commit's version of ${listed(uninstalled.map(show))}.` : outcome;
-}
-
-/** For a finding that a judge has called fixed. The fix may lie where its test cannot see it, or the judge may be wrong. */
-export function stillFailsNote({ proof }: Finding): string {
-  return proof?.status === "proven" && !proof.stale ? " (by the judge's ruling; its test still fails)" : "";
-}
-
-/** Few enough lines to stay in sight. */
-export function assertionOf({ failure, output = "" }: Proof): string {
-  const rows = (failure || output)
-    .trim()
-    .split("\n")
-    .filter((row) => row.trim());
-  return (failure ? rows.slice(0, MAX_ASSERTION_LINES) : rows.slice(-MAX_ASSERTION_LINES)).join("\n");
-}
-
-export function proofTally(findings: readonly Finding[]): string {
-  const tried = findings.filter((finding) => isStanding(finding) && finding.proof);
-  return [
-    ...groupBy(
-      tried.toSorted((a, b) => Number(isProven(b)) - Number(isProven(a))),
-      ({ proof }) => proof?.status.replace("_", " "),
-    ),
-  ]
-    .map(([status, { length }]) => `${length} ${status}`)
-    .join(", ");
-}
-
-/** What stops every proof, and only the operator or a maintainer can mend. */
-export function proofTroubles({ findings }: Pick<Report, "findings">): string[] {
-  const reasons = findings.filter(isStanding).flatMap(({ proof }) => (proof?.stale ? [] : (proof?.reason ?? [])));
-  return unique(reasons)
-    .filter((reason) => reason === "no_sandbox" || reason === "setup_failed")
-    .map((reason) => `No test could be run: ${PROOF_GAPS[reason]}.`);
-}
-
 export function reviewLabel({ status, verdict, errorKind, unreviewed }: LensReview): string {
   const standing =
     verdict === "blocking" || verdict === "minor" ? `; ${VERDICT_WORDS[verdict].toLowerCase()} so far` : "";
@@ -284,27 +218,6 @@ export function failuresOf({ reviews, sweep, findings, intent }: Report): Failur
     };
     return kind ? { who, advice: FAILURES[kind].advice } : [];
   });
-}
-
-export function duration(ms: number): string {
-  const seconds = Math.round(ms / 1000);
-  if (seconds < 60) return ms < 9950 ? `${(ms / 1000).toFixed(1)}s` : `${seconds}s`;
-  return `${Math.floor(seconds / 60)}m ${seconds % 60}s`;
-}
-
-export function tokenCount(tokens: number): string {
-  if (tokens >= 999_500) return `${(tokens / 1e6).toFixed(1)}M`;
-  return tokens >= 1000 ? `${Math.round(tokens / 1000)}k` : String(tokens);
-}
-
-export function money(usd: number | null): string {
-  if (usd === null) return "cost unknown";
-  return usd > 0 && usd < 0.005 ? "under $0.01" : `$${usd.toFixed(2)}`;
-}
-
-export function spending(usage: Usage): string {
-  const cached = Math.round((100 * usage.cachedTokens) / Math.max(1, usage.promptTokens));
-  return `${usage.estimated ? "about " : ""}${tokenCount(totalTokens(usage))} tokens, ${cached}% cached · ${money(usage.cost)}`;
 }
 
 /** Cited code, and any replacement for it, without the indentation that all of their lines share. */

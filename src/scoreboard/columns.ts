@@ -1,4 +1,4 @@
-import { duration, tokenCount } from "../render/wording.js";
+import { duration, tokenCount } from "../render/units.js";
 import { grouped, plural } from "../util/words.js";
 import type { Filter } from "./filter.js";
 import type { ModelScore, Scoreboard } from "./scoreboard.js";

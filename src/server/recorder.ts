@@ -174,7 +174,7 @@ export class Recorder {
     this.#note(`A step failed: ${cause}`);
   }
 
-  onSetback(why: Parameters<NonNullable<Services["onSetback"]>>[0]): void {
+  onNoResult(why: Parameters<NonNullable<Services["onNoResult"]>>[0]): void {
     if ("notice" in why) this.#notice ??= why.notice;
     else this.#error ??= why;
   }

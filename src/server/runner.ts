@@ -129,9 +129,9 @@ export class Runner {
   }
 
   /** After any work, so that a retry whose job was held back or lost is made up for. The id keeps it from doubling. */
-  async #scheduleRetry({ job, cancelled }: Attempt, pull: PullRef, { memory }: Services): Promise<void> {
+  async #scheduleRetry({ job, cancelled }: Attempt, pull: PullRef, { stateStore }: Services): Promise<void> {
     const { id, lane } = job;
-    const state = cancelled.aborted ? undefined : await memory?.load();
+    const state = cancelled.aborted ? undefined : await stateStore?.load();
     const retry = state && pendingRetry(state);
     if (!retry) return;
     const delayMs = Math.max(0, retry.at - Date.now());
@@ -194,7 +194,7 @@ export class Runner {
       repository: tenant,
       mirrorDir: mirrorDir(dataDir, pull),
       signal: AbortSignal.any([stopped, superseded.signal]),
-      memory: {
+      stateStore: {
         load: () => required(() => records.loadState(owner.lane)),
         async save(state, { evenIfStopped = false } = {}) {
           if (!evenIfStopped) stopped.throwIfAborted();
@@ -225,7 +225,7 @@ export class Runner {
         await recorder.onReport(report);
       },
       onProofs: (report) => recorder.onProofs(report),
-      onSetback: (why) => recorder.onSetback(why),
+      onNoResult: (why) => recorder.onNoResult(why),
     };
   }
 

@@ -3,7 +3,7 @@ import { estimateBacktest } from "../../eval/backtest/estimate.js";
 import type { Case } from "../../eval/cases.js";
 import type { Harness } from "../../eval/run-cases.js";
 import { oneLine } from "../../render/literal.js";
-import { money, tokenCount } from "../../render/wording.js";
+import { money, tokenCount } from "../../render/units.js";
 import { totalTokens } from "../../review/usage.js";
 import { plural } from "../../util/words.js";
 import type { Io } from "../io.js";

@@ -1,6 +1,6 @@
 import type { Harness } from "../../eval/run-cases.js";
 import { oneLine } from "../../render/literal.js";
-import { duration, spending } from "../../render/wording.js";
+import { duration, spending } from "../../render/units.js";
 import { addUsage, NO_USAGE } from "../../review/usage.js";
 import type { Io } from "../io.js";
 import { withLiveLines } from "../live-lines.js";

@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { ModelSettings } from "../../config/settings.js";
 import { describeModel } from "../../models/catalogue.js";
 import { ModelPool } from "../../models/pool.js";
-import { duration } from "../../render/wording.js";
+import { duration } from "../../render/units.js";
 import { readAnswer } from "../../review/conversation/answers.js";
 import type { Conversation, RunConversation } from "../../review/conversation/conversation.js";
 import { ASSUMED_PRICE } from "../../review/conversation/prices.js";

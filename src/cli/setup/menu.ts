@@ -1,5 +1,5 @@
 import { columns } from "../../render/columns.js";
-import { tokenCount } from "../../render/wording.js";
+import { tokenCount } from "../../render/units.js";
 import { groupBy } from "../../util/collections.js";
 import { UsageError } from "../../util/errors.js";
 import { plural } from "../../util/words.js";

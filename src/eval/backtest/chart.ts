@@ -1,6 +1,6 @@
 import { type Html, html } from "../../render/html/html.js";
 import type { Tone } from "../../render/html/parts.js";
-import { tokenCount } from "../../render/wording.js";
+import { tokenCount } from "../../render/units.js";
 import { totalTokens } from "../../review/usage.js";
 import type { StageScore } from "./score.js";
 import type { StageKind } from "./stages.js";

@@ -1,7 +1,7 @@
 import { type Content, type Html, html } from "../../render/html/html.js";
 import { section, table, tag } from "../../render/html/parts.js";
 import { STYLE } from "../../render/html/style.js";
-import { money, tokenCount } from "../../render/wording.js";
+import { money, tokenCount } from "../../render/units.js";
 import { plural } from "../../util/words.js";
 import type { Backtest, Bug, CaseResult, ShownFinding } from "./backtest.js";
 import { costChart } from "./chart.js";

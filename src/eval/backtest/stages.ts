@@ -1,6 +1,6 @@
 import { parsePolicy } from "../../config/policy.js";
 import { deservesThread } from "../../pull/posting/inline.js";
-import { isGraveAndOld, isProminent } from "../../render/wording.js";
+import { isProminent, isSeverePreExisting } from "../../render/wording.js";
 import { mergeClaims } from "../../review/consensus/consensus.js";
 import type { Claim } from "../../review/panel/claims.js";
 import { isStanding } from "../../review/verdict/verdict.js";
@@ -30,7 +30,7 @@ export const backtestStages: StagesOf = (report, claims, plan, rulingMs) => {
   const policy = parsePolicy(undefined);
   const beforeAudit = together(sweep ? [...report.models, sweep] : report.models);
   const whole = { usage: report.usage, durationMs: beforeAudit.durationMs + rulingMs };
-  const inSight = findings.filter((finding) => isProminent(finding) || isGraveAndOld(finding));
+  const inSight = findings.filter((finding) => isProminent(finding) || isSeverePreExisting(finding));
   const standing = findings.filter(isStanding);
   const inline = standing.filter((finding) => deservesThread(finding, policy)).slice(0, policy.max_inline);
   const part = (name: string, keep: (claim: Claim) => boolean, spent: Spent): Stage =>

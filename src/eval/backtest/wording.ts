@@ -1,4 +1,4 @@
-import { money, spending, tokenCount } from "../../render/wording.js";
+import { money, spending, tokenCount } from "../../render/units.js";
 import { totalTokens } from "../../review/usage.js";
 import { sum } from "../../util/collections.js";
 import { plural } from "../../util/words.js";

@@ -1,5 +1,5 @@
 import { SUMMARY } from "../../forge/markers.js";
-import { proofTally } from "../../render/wording.js";
+import { proofTally } from "../../render/proof-wording.js";
 import { rerunProofs } from "../../review/proof/rerun.js";
 import { isProven } from "../../review/verdict/verdict.js";
 import { whyNoProofs } from "../../reviewer/prover.js";

@@ -29,6 +29,6 @@ export function checkFor(standing: Standing, gate: Gate, overridden: boolean): O
   }
   const { kind, title } = standing;
   if (overridden) return { state: "neutral", title };
-  if (kind === "skipped") return { state: "neutral", title, yields: true };
+  if (kind === "skipped") return { state: "neutral", title, skipped: true };
   return { state: kind === "waiting" ? "running" : fails, title, unfinished: kind === "failed" };
 }

@@ -1,5 +1,5 @@
 import { shorten } from "../../render/markdown.js";
-import { assertionOf } from "../../render/wording.js";
+import { assertionOf } from "../../render/proof-wording.js";
 import type { Audit, Run } from "../../review/report.js";
 import type { PrState, ReviewRecord, TrackedFinding } from "../../review/state.js";
 import { byPriority, isUpheld } from "../../review/verdict/verdict.js";

@@ -1,6 +1,6 @@
 import { type Content, type Html, html } from "../../render/html/html.js";
 import { table } from "../../render/html/parts.js";
-import { duration, tokenCount } from "../../render/wording.js";
+import { duration, tokenCount } from "../../render/units.js";
 import { knownCost, monthName, scopeOf, unpriced } from "../../scoreboard/columns.js";
 import { daysOf } from "../../scoreboard/filter.js";
 import type { Spending } from "../../scoreboard/spending.js";

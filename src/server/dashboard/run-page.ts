@@ -1,16 +1,8 @@
 import { type Content, type Html, html } from "../../render/html/html.js";
 import { section, type Tone, tag, tiles } from "../../render/html/parts.js";
-import {
-  assertionOf,
-  auditHeadline,
-  auditLabel,
-  dedent,
-  headline,
-  placeOf,
-  proofWords,
-  tokenCount,
-  unsupportedNote,
-} from "../../render/wording.js";
+import { assertionOf, proofWords } from "../../render/proof-wording.js";
+import { tokenCount } from "../../render/units.js";
+import { auditHeadline, auditLabel, dedent, headline, placeOf, unsupportedNote } from "../../render/wording.js";
 import { FAILURES } from "../../review/failures.js";
 import { asDiff } from "../../review/proof/edits.js";
 import type { Audit, Citation, Finding, Proof, Report, Status, Verdict } from "../../review/report.js";

@@ -1,6 +1,6 @@
 import { type Content, type Html, html } from "../../render/html/html.js";
 import { section, table, tiles } from "../../render/html/parts.js";
-import { tokenCount } from "../../render/wording.js";
+import { tokenCount } from "../../render/units.js";
 import { costInFull, dollars, knownCost } from "../../scoreboard/columns.js";
 import { daysOf } from "../../scoreboard/filter.js";
 import { type Breakdown, readBreakdown, type Spending } from "../../scoreboard/spending.js";

@@ -349,7 +349,7 @@ describe.skipIf(!GITEA_BINARY)("a real Gitea", { timeout: 180_000 }, () => {
       shop.git.git("push", gitea.remote("dev", `acme/${shop.name}`), "feature:twin");
       await until(() => shop.open({ head: "twin" }));
       const check = { head: shop.head(), summary: "" };
-      const skipped = { ...check, state: "neutral", title: "Skipped: draft", yields: true } as const;
+      const skipped = { ...check, state: "neutral", title: "Skipped: draft", skipped: true } as const;
       await shop.forge.setCheck({ ...check, state: "failure", title: "Blocking issues" });
 
       await openGitea({ ...shop.where, number: 2 }).setCheck(skipped);

@@ -179,7 +179,7 @@ class Pull {
       mirrorDir: this.world.git.mirrorDir,
       signal: new AbortController().signal,
       wrap: () => this.#models.run,
-      memory: {
+      stateStore: {
         load: async () => this.#stored && JSON.parse(this.#stored),
         save: async (state) => {
           this.#stored = JSON.stringify(state);
