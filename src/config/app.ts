@@ -4,8 +4,8 @@ import { parseEnv } from "node:util";
 import { getPrivateKey } from "@probot/get-private-key";
 import type { Env } from "../repo/git.js";
 import { messageOf, UsageError } from "../util/errors.js";
+import { number, oneOf } from "./schema.js";
 import { readVariable } from "./settings-file.js";
-import { number, oneOf } from "./yaml.js";
 
 export const ENV_FILE = ".env";
 

@@ -3,9 +3,12 @@ import type { Lens } from "../review/plan.js";
 import { listAssets, readAsset } from "../util/assets.js";
 import { PolicyError } from "../util/errors.js";
 import { capitalise } from "../util/words.js";
-import { parseYaml, section, text } from "./yaml.js";
+import { section, text } from "./schema.js";
+import { parseYaml } from "./yaml.js";
 
 export const CUSTOM_LENS_FOLDER = ".github/crosscheck/lenses";
+
+const ANY_KEY = /^/;
 
 /** Other keys are left to other tools, which often share such files. */
 const frontMatter = section(
@@ -39,7 +42,7 @@ export function parseLens(file: string, saved: string): Lens {
   const opening = /^\s*---[^\S\n]*\n/.test(content);
   const header = /^(\s*---[^\S\n]*\n(?:[^\n]*\n)*?)---[^\S\n]*(?:\n|$)/.exec(content);
   if (opening && !header) throw errorFor("the front matter is not closed. End it with a line of `---`.");
-  const { title, emoji } = parseYaml(header?.[1]?.replace(/^.*---.*/m, "") ?? "", frontMatter, errorFor);
+  const { title, emoji } = parseYaml(header?.[1]?.replace(/^.*---.*/m, "") ?? "", frontMatter, errorFor, ANY_KEY);
   const instructions = content.slice(header?.[0].length ?? 0).trim();
   if (!instructions) throw errorFor("holds no instructions. Say what to look for, below the front matter.");
 

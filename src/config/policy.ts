@@ -4,7 +4,8 @@ import { PolicyError } from "../util/errors.js";
 import { LIMITS } from "../util/limits.js";
 import { grouped } from "../util/words.js";
 import { globFor, globProblem, isRegExp } from "./globs.js";
-import { flag, listOf, number, oneOf, parseYaml, section, splitList, text } from "./yaml.js";
+import { flag, listOf, number, oneOf, section, splitList, text } from "./schema.js";
+import { parseYaml } from "./yaml.js";
 
 export const POLICY_PATH = ".github/crosscheck.yml";
 export const GATES = ["advisory", "check", "request-changes"] as const;
@@ -150,16 +151,20 @@ export interface PolicyFile {
   confidential?: boolean;
 }
 
-export function parsePolicy(file: PolicyFile | undefined): Policy {
-  const { name, text: content } = file ?? { name: POLICY_PATH, text: "" };
-  return { ...parseYaml(content, policySchema, (problem) => new PolicyError(`${name}: ${problem}`)), file: name };
+export function parsePolicy(file: PolicyFile = { name: POLICY_PATH, text: "" }): Policy {
+  return { ...parseWith(policySchema, file), file: file.name };
 }
 
 /** Only the list, of a policy that is not in force. A key that may be a misspelling of it is an error. */
 export function parseNeverSend(file: PolicyFile | undefined): string[] {
   if (!file) return [];
   const schema = section({ never_send: neverSend }, { ignores: (key) => !/nev|send/i.test(key) });
-  return parseYaml(file.text, schema, (problem) => new PolicyError(`${file.name}: ${problem}`)).never_send;
+  return parseWith(schema, file).never_send;
+}
+
+function parseWith<T>(schema: z.ZodType<T>, file: PolicyFile): T {
+  const titlesAndCommands = /^(skiptitles|test|setup|build)$/;
+  return parseYaml(file.text, schema, (problem) => new PolicyError(`${file.name}: ${problem}`), titlesAndCommands);
 }
 
 /**

@@ -2,8 +2,8 @@ import type { Env } from "../repo/git.js";
 import { unique } from "../util/collections.js";
 import { UsageError } from "../util/errors.js";
 import { PRESETS, type Preset } from "./presets.js";
+import { number } from "./schema.js";
 import { apiKey, httpUrl, readVariable, type SettingsFile } from "./settings-file.js";
-import { number } from "./yaml.js";
 
 const DEFAULT_CONCURRENCY = 16;
 const PRIVATE_ADDRESS =

@@ -1,7 +1,6 @@
-import { LineCounter, parseDocument } from "yaml";
 import * as z from "zod";
 import { formatBytes, LIMITS } from "../util/limits.js";
-import { costProblem, hasTooManyTokens, TOO_MANY_TOKENS } from "./yaml.js";
+import { parseWithinLimits } from "./yaml-limits.js";
 
 /** The files in which teams write rules for their tools, and how each says which paths it covers. */
 
@@ -30,7 +29,7 @@ export interface RuleFormat {
 type Fields = (key: string) => string[];
 
 const plain: RuleFormat["read"] = (text) => [{ text, line: 1 }];
-const meant = (reason: string): Unused => ({ reason, broken: false });
+const optedOut = (reason: string): Unused => ({ reason, broken: false });
 const broken = (reason: string): Unused[] => [{ reason, broken: true }];
 
 /** Among rules for the same paths, those higher up come first. */
@@ -41,15 +40,15 @@ const FORMATS: readonly RuleFormat[] = [
   {
     name: String.raw`\.github/instructions/.+\.instructions\.md`,
     read: withFrontMatter((field) => {
-      if (field("excludeAgent").includes("code-review")) return meant("its `excludeAgent` keeps it from reviews");
-      return field("applyTo").length > 0 ? field("applyTo") : meant("it has no `applyTo`");
+      if (field("excludeAgent").includes("code-review")) return optedOut("its `excludeAgent` keeps it from reviews");
+      return field("applyTo").length > 0 ? field("applyTo") : optedOut("it has no `applyTo`");
     }),
   },
   {
     name: String.raw`\.cursor/rules/.+\.mdc?`,
     read: withFrontMatter((field) => {
       if (field("alwaysApply")[0]?.toLowerCase() === "true") return [];
-      return field("globs").length > 0 ? field("globs") : meant("it has neither `globs` nor `alwaysApply: true`");
+      return field("globs").length > 0 ? field("globs") : optedOut("it has neither `globs` nor `alwaysApply: true`");
     }),
   },
   { name: String.raw`\.claude/rules/.+\.md`, read: withFrontMatter((field) => field("paths")), imports: true },
@@ -129,31 +128,20 @@ const pathInstruction = z.object({ path: z.string().trim().min(1), instructions:
 
 function readCodeRabbit(text: string): (WrittenRule | Unused)[] {
   if (text.length > LIMITS.configBytes) return broken(`it is over the limit of ${formatBytes(LIMITS.configBytes)}`);
-  const typed = text.replace(/\r\n?/g, "\n");
-  if (hasTooManyTokens(typed)) return broken(`it ${TOO_MANY_TOKENS}`);
-  const lineCounter = new LineCounter();
-  // A pretty error copies its line, however many errors that line has.
-  const document = parseDocument(typed, {
-    lineCounter,
-    prettyErrors: false,
-    uniqueKeys: false,
-    merge: true,
-    logLevel: "error",
-  });
-  const [error] = document.errors;
-  if (error) return broken(`line ${lineCounter.linePos(error.pos[0]).line} is not valid YAML`);
-  const costly = costProblem(document);
-  if (costly) return broken(`it ${costly}`);
+  const yaml = parseWithinLimits(text.replace(/\r\n?/g, "\n"), { uniqueKeys: false, merge: true });
+  if ("overLimit" in yaml) return broken(`it ${yaml.overLimit}`);
+  const [error] = yaml.document.errors;
+  if (error) return broken(`line ${yaml.lineAt(error.pos[0])} is not valid YAML`);
   let data: unknown;
   try {
-    data = document.toJS();
+    data = yaml.document.toJS();
   } catch {
     return broken("it is not valid YAML: a glob that starts with `*` needs quotes");
   }
   const parsed = codeRabbit.safeParse(data ?? {});
   if (!parsed.success) return broken("its `reviews.path_instructions` is not a list");
   const entries = parsed.data.reviews?.path_instructions ?? [];
-  if (entries.length === 0) return [meant("it has no `path_instructions`")];
+  if (entries.length === 0) return [optedOut("it has no `path_instructions`")];
   return entries.flatMap((entry, at): (WrittenRule | Unused)[] => {
     const { data: rule } = pathInstruction.safeParse(entry);
     return rule

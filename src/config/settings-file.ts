@@ -6,7 +6,8 @@ import type { Env } from "../repo/git.js";
 import { decodeText } from "../repo/text.js";
 import { messageOf, UsageError } from "../util/errors.js";
 import { formatBytes, LIMITS } from "../util/limits.js";
-import { flag, listOf, number, oneOf, parseYaml, section, text } from "./yaml.js";
+import { flag, listOf, number, oneOf, section, text } from "./schema.js";
+import { parseYaml } from "./yaml.js";
 
 function mapOf<T>(value: z.ZodType<T>): z.ZodType<Record<string, T>> {
   return z.record(z.string(), value, "must hold `name: value` lines.");
@@ -119,7 +120,8 @@ export function readSettingsFile(env: Env, chosen?: string): SettingsFile {
   if (stats.size > LIMITS.configBytes) throw errorFor(`is over the limit of ${formatBytes(LIMITS.configBytes)}.`);
   const content = decodeText(readBytes(file, errorFor));
   if (!content) throw errorFor("is not a text file. Save it as UTF-8.");
-  return parseYaml(content.text, fileSchema, errorFor);
+  // A model's `body` is the provider's to judge.
+  return parseYaml(content.text, fileSchema, errorFor, /^body$/);
 }
 
 function readBytes(file: string, errorFor: (problem: string) => Error): Buffer {

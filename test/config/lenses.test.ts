@@ -21,6 +21,7 @@ describe("a lens file", () => {
     "---\ntitle: Cents\nemoji: 💰\n---\nCheck rounding.\n",
     "---\r\nTitle: Cents\r\nEMOJI: 💰\r\n---\r\nCheck rounding.",
     "\n--- \rtitle: Cents\remoji: 💰\rglobs: [a]\r--- \r\rCheck rounding.",
+    "---\ntitle: Cents\nemoji: 💰\ntools:\n  - Read, Grep\n---\nCheck rounding.",
   ])("is read as people save it: %j", (text) => {
     expect(parseLens(FILE, text)).toEqual({
       name: "money",

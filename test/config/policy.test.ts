@@ -27,6 +27,8 @@ describe("a policy as people type it", () => {
       "prove:\n  - paths: api/\n    test: go test {file}\n    build: make, twice",
       { prove: [{ paths: ["api/"], test: "go test {file}", build: "make, twice" }] },
     ],
+    ["prove:\n  test: npx vitest run\n    {file}", { prove: [{ test: "npx vitest run {file}" }] }],
+    ["skip_titles:\n  - Bump *, * and *", { skip_titles: ["Bump *, * and *"] }],
     ["triggers: ready for review", { triggers: ["ready_for_review"] }],
     [
       "instructions: Money is in cents, always.",

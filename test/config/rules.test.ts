@@ -63,6 +63,7 @@ describe("a rule file", () => {
     [COPILOT, headed('applyTo: "**"\nexcludeAgent: ["code-review"]'), "`excludeAgent`", false],
     [RABBIT, "language: en", "no `path_instructions`", false],
     [RABBIT, "reviews:\n  a: [", "line 2 is not valid YAML", true],
+    [RABBIT, "reviews:\n  a: [\n\n\n", "line 2 is not valid YAML", true],
     [RABBIT, "reviews:\n  path_instructions:\n    - path: **/*.ts", "needs quotes", true],
     [RABBIT, "reviews: {path_instructions: yes}", "not a list", true],
     [RABBIT, "reviews: {path_instructions: [{path: a}]}", "entry 1", true],

@@ -32,6 +32,14 @@ describe("settings", () => {
     expect(() => load(content)).toThrow(message);
   });
 
+  it("pass a model's body on as YAML reads it", () => {
+    const body = "    body:\n      temperature: 1.000\n      stop:\n        - Well, then";
+
+    const { panel } = load(`${FILE}model_settings:\n  box/alpha:\n${body}`);
+
+    expect(panel[0]?.body).toEqual({ temperature: 1, stop: ["Well, then"] });
+  });
+
   it("are found in the user's folder as .yaml too", () => {
     const env = cleanEnv();
     mkdirSync(path.join(env.XDG_CONFIG_HOME, "crosscheck"));
