@@ -4,8 +4,7 @@ import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import type { Kysely } from "kysely";
-import { POSTGRES, SQLITE } from "../src/store/engine.js";
-import { history } from "../src/store/history-tables.js";
+import { history } from "../src/store/migrations.js";
 import { DAY_MS } from "../src/store/records.js";
 import { openStore } from "../src/store/store.js";
 import { addReports, get, TOKEN } from "../test/scoreboard/runs.js";
@@ -43,7 +42,7 @@ async function seed(place: { dataDir: string; databaseUrl?: string }): Promise<v
   // The migration is made again, to time it on this many.
   for (const table of ["attempts", "charges", "reviews", "credits"]) await store.db.schema.dropTable(table).execute();
   const started = performance.now();
-  await history(store.db as Kysely<unknown>, place.databaseUrl ? POSTGRES : SQLITE);
+  await history(store.db as Kysely<unknown>, { name: place.databaseUrl ? "postgres" : "sqlite" });
   console.log(`  migration: ${Math.round(performance.now() - started)} ms`);
   await store.close();
 }

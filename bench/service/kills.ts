@@ -49,7 +49,7 @@ export function kills(bench: Bench): Promise<string[]> {
       victim ??= world.processes[Math.floor(Math.random() * world.processes.length)] as ServiceProcess;
       killedAt.push(Date.now());
       await victim.kill();
-      const jobs = await world.store.ledger.list();
+      const jobs = await world.store.jobs.list();
       const held = jobs.flatMap(({ lease }) => lease ?? []);
       mostStarts = Math.max(mostStarts, ...jobs.map(({ starts }) => starts));
       await open(1);
@@ -113,10 +113,10 @@ function addressee({ pulls }: World, { path }: LoggedRequest): FakePull | undefi
 /** From now, as the process restarts, until each job that was held under these leases is running again or is done. */
 async function timeUntilPassedOn({ store }: World, leases: readonly string[]): Promise<number> {
   const started = Date.now();
-  let waiting = (await store.ledger.list()).filter(({ lease }) => leases.includes(lease ?? ""));
+  let waiting = (await store.jobs.list()).filter(({ lease }) => leases.includes(lease ?? ""));
   while (waiting.length > 0 && Date.now() - started < PATIENCE_MS) {
     await sleep(200);
-    const jobs = await store.ledger.list().catch(() => waiting);
+    const jobs = await store.jobs.list().catch(() => waiting);
     waiting = waiting.filter((old) =>
       jobs.some(({ id, lease }) => id === old.id && (lease ?? old.lease) === old.lease),
     );

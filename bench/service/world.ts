@@ -101,7 +101,7 @@ export class World {
   async settle(pulls: readonly FakePull[], withinMs: number): Promise<void> {
     for (const deadline = Date.now() + withinMs; Date.now() < deadline; await sleep(200)) {
       const judged = pulls.every((pull) => checksOf(pull).some(({ status }) => status === "completed"));
-      if (judged && (await this.store.ledger.list()).length === 0) return;
+      if (judged && (await this.store.jobs.list()).length === 0) return;
     }
   }
 

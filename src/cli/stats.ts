@@ -1,9 +1,9 @@
 import { withEnvFile } from "../config/app.js";
 import { readRawSettings, storageOf } from "../config/settings.js";
 import { parsePeriod } from "../scoreboard/filter.js";
-import { openExisting } from "../scoreboard/read-only.js";
 import { readScoreboard } from "../scoreboard/scoreboard.js";
 import { renderScoreboard } from "../scoreboard/terminal.js";
+import { openExisting } from "../store/read-only.js";
 import { UsageError } from "../util/errors.js";
 import { EXIT, type Io, painterFor, widthOf } from "./io.js";
 import { toJson } from "./print.js";

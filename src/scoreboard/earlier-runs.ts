@@ -1,15 +1,15 @@
 import { setImmediate as yieldTurn } from "node:timers/promises";
-import { type SelectQueryBuilder, sql } from "kysely";
+import { type RawBuilder, type SelectQueryBuilder, sql } from "kysely";
 import type { Report, Usage } from "../review/report.js";
-import { addUsage, NO_SPEND, NO_USAGE, totalTokens } from "../review/usage.js";
-import { sumsOf } from "../store/charges.js";
+import { addUsage, NO_USAGE, totalTokens } from "../review/usage.js";
 import type { AttemptRow, ChargeRow } from "../store/history-tables.js";
 import { dayOf, type Records } from "../store/records.js";
 import type { Database, RunRow, Tables } from "../store/schema.js";
 import { addScores, inBatches, readReport, reviewersOf } from "../store/scores.js";
+import { toSums } from "../store/usage.js";
 import { groupBy, sum, unique } from "../util/collections.js";
 import { withRetries } from "../util/waiting.js";
-import { asItStands, latestFindings } from "./history.js";
+import { latestFindings, withLatestState } from "./history.js";
 import { BLANK, ENDINGS, endingOfReport, resultOf } from "./outcomes.js";
 
 /** Release 0.1.0 stored a run as its report alone. These get the rows that a run now has from the start. */
@@ -56,19 +56,16 @@ function open({ report: json, ...run }: RunRow, latest: Report["findings"]): Ear
   const base = { ...BLANK, ...columns, run: run.id, report: run.id, attempt: 1, job: "", task: "Review" };
   try {
     const stored = readReport(json) as Report;
-    const report = { ...stored, findings: stored.findings.map((finding) => asItStands(finding, latest)) };
+    const report = { ...stored, findings: stored.findings.map((finding) => withLatestState(finding, latest)) };
+    // A review that was carried over made no calls.
+    const asked = reviewersOf(report).filter(({ usage }) => usage.calls > 0);
     // After a restart, only the last attempt was timed.
-    const longest = Math.max(0, ...reviewersOf(report).map(timeOf));
+    const longest = Math.max(0, ...asked.map(({ durationMs }) => durationMs));
     const earlier_ms = Math.max(0, longest - (run.ended_at - run.started_at));
     return { ...run, report, attempt: { ...base, ...resultOf(stored), ...endingOfReport(stored), earlier_ms } };
   } catch {
     return { ...run, attempt: { ...base, ...ENDINGS.unreadable } };
   }
-}
-
-/** A review that was carried over made no calls. */
-function timeOf({ usage, durationMs }: { usage: Usage; durationMs: number }): number {
-  return usage.calls > 0 ? durationMs : 0;
 }
 
 async function add(db: Database, runs: readonly EarlierRun[]): Promise<number> {
@@ -84,16 +81,16 @@ async function add(db: Database, runs: readonly EarlierRun[]): Promise<number> {
   await addScores(db, mine);
   const charges = mine.flatMap((run) => chargesOf(run.attempt, run.report));
   await inBatches(charges, (rows) => db.insertInto("charges").values(rows).execute());
-  // The meter had counted this, but not whose it was. What no report explains stays that way.
+  // The day's unattributed total already holds these charges. It keeps only what no report explains.
   for (const alike of groupBy(charges, ({ installation, day }) => `${day} ${installation}`).values()) {
     const { installation, day } = alike[0] as ChargeRow;
-    const less = (unit: "tokens" | "usd"): ReturnType<typeof sql<number>> => {
+    const reduced = (unit: "tokens" | "usd"): RawBuilder<number> => {
       const [column, amount] = [sql.ref(unit), sum(alike.map((charge) => charge[unit]))];
       return sql`case when ${column} > ${amount} then ${column} - ${amount} else 0 end`;
     };
     await db
       .updateTable("charges")
-      .set({ tokens: less("tokens"), usd: less("usd") })
+      .set({ tokens: reduced("tokens"), usd: reduced("usd") })
       .where((row) => row.and({ attempt: installation, day, model: "" }))
       .execute();
   }
@@ -108,14 +105,15 @@ function chargesOf({ id, installation, tenant, repo, number, started_at }: Attem
   const [all, named] = [report.usage, addUsage(...used.values())];
   const rest = (count: Exclude<keyof Usage, "cost" | "estimated">): number => Math.max(0, all[count] - named[count]);
   used.set("", {
-    ...{ calls: rest("calls"), promptTokens: rest("promptTokens"), cachedTokens: rest("cachedTokens") },
-    ...{ completionTokens: rest("completionTokens"), estimated: all.estimated },
+    calls: rest("calls"),
+    promptTokens: rest("promptTokens"),
+    cachedTokens: rest("cachedTokens"),
+    completionTokens: rest("completionTokens"),
+    estimated: all.estimated,
     cost: all.cost === null ? null : Math.max(0, all.cost - (named.cost ?? 0)),
   });
   const place = { attempt: id, installation, tenant, repo: repo.toLowerCase(), number, day: dayOf(started_at) };
-  return [...used].flatMap(([model, usage]) => {
-    const amount = { tokens: totalTokens(usage), usd: usage.cost ?? 0 };
-    const sums = sumsOf({ ...amount, usage, unknown: usage.cost === null ? amount : NO_SPEND });
-    return usage.calls > 0 ? { ...place, model, ...sums } : [];
-  });
+  return [...used]
+    .filter(([, usage]) => usage.calls > 0)
+    .map(([model, usage]) => ({ ...place, model, ...toSums(usage), tokens: totalTokens(usage), assumed_usd: 0 }));
 }

@@ -51,7 +51,7 @@ export function daysOf({ days, month }: Period, now = Date.now()): [from: number
 }
 
 /** The condition for the rows of a period and a repository. `column` has their time, or their day. */
-export function within(filter: Filter, column: "day" | "at" | "ended_at"): RawBuilder<boolean> {
+export function inScope(filter: Filter, column: "day" | "at" | "ended_at"): RawBuilder<boolean> {
   const [from, to] = daysOf(filter).map((day) => (column === "day" ? day : day * DAY_MS));
   const period = sql<boolean>`${sql.ref(column)} >= ${from} and ${sql.ref(column)} < ${to}`;
   const { repo } = filter;
@@ -62,6 +62,6 @@ export function within(filter: Filter, column: "day" | "at" | "ended_at"): RawBu
 }
 
 /** The same test of a repository's name, for what is not in a table. */
-export function isNamed({ repo }: Filter, name: string): boolean {
+export function matchesRepo({ repo }: Filter, name: string): boolean {
   return !repo || (repo.includes("/") ? name.toLowerCase() === repo : name.toLowerCase().includes(repo));
 }

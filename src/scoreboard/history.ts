@@ -5,8 +5,8 @@ import type { AttemptRow, RunOutcome } from "../store/history-tables.js";
 import type { Database, Tables } from "../store/schema.js";
 import { readReport } from "../store/scores.js";
 import { parseJson } from "../util/json.js";
-import { type Filter, within } from "./filter.js";
-import { type Spending, spendingOfRuns } from "./spending.js";
+import { type Filter, inScope } from "./filter.js";
+import { type Spending, spendingBy } from "./spending.js";
 import type { TimelineEntry } from "./timeline.js";
 
 export type ListedRun = AttemptRow & { spending?: Spending };
@@ -22,7 +22,7 @@ export interface RunQuery extends Filter {
 /** Newest first. It pages by key, since runs come and go between pages. */
 export async function listRuns(db: Database, query: RunQuery, limit: number): Promise<ListedRun[]> {
   const { before, outcomes, lastOnly } = query;
-  let runs = matching(db, query).selectAll().orderBy("ended_at", "desc").orderBy("id", "desc").limit(limit);
+  let runs = selectAttempts(db, query).selectAll().orderBy("ended_at", "desc").orderBy("id", "desc").limit(limit);
   if (outcomes) runs = runs.where("outcome", "in", outcomes);
   if (outcomes && lastOnly)
     runs = runs.where(sql<boolean>`not exists (
@@ -33,7 +33,7 @@ export async function listRuns(db: Database, query: RunQuery, limit: number): Pr
 }
 
 export async function countOutcomes(db: Database, filter: Filter): Promise<Partial<Record<RunOutcome, number>>> {
-  const rows = await matching(db, filter)
+  const rows = await selectAttempts(db, filter)
     .select(["outcome", sql<number>`count(*)`.as("count")])
     .groupBy("outcome")
     .orderBy("outcome")
@@ -42,16 +42,16 @@ export async function countOutcomes(db: Database, filter: Filter): Promise<Parti
 }
 
 export async function countPulls(db: Database, filter: Filter): Promise<number> {
-  const { count } = await matching(db, filter)
+  const { count } = await selectAttempts(db, filter)
     .where("outcome", "!=", "unreadable")
     .select(sql<number>`count(distinct lane)`.as("count"))
     .executeTakeFirstOrThrow();
   return count;
 }
 
-function matching(db: Database, filter: Filter): SelectQueryBuilder<Tables, "attempts", object> {
+function selectAttempts(db: Database, filter: Filter): SelectQueryBuilder<Tables, "attempts", object> {
   const { number, id } = filter;
-  let runs = db.selectFrom("attempts").where(within(filter, "ended_at"));
+  let runs = db.selectFrom("attempts").where(inScope(filter, "ended_at"));
   if (number !== undefined) runs = runs.where("number", "=", number);
   if (id) runs = runs.where((row) => row.or([row("run", "=", id), row("id", "=", id), row("head", "like", `${id}%`)]));
   return runs;
@@ -77,7 +77,7 @@ export async function attemptsAt(db: Database, runs: readonly string[]): Promise
 
 async function withSpending(db: Database, runs: readonly AttemptRow[]): Promise<ListedRun[]> {
   const ids = runs.map(({ id }) => id);
-  const spent = await spendingOfRuns(db, ids);
+  const spent = await spendingBy(db, "attempt", ids);
   return runs.map((run) => ({ ...run, spending: spent.get(run.id) }));
 }
 
@@ -111,7 +111,7 @@ function findingsIn(state: string): Finding[] {
 }
 
 /** With what has become of it on its pull request since its run. */
-export function asItStands(finding: Finding, latest: readonly Finding[]): Finding {
+export function withLatestState(finding: Finding, latest: readonly Finding[]): Finding {
   const now = latest.find(({ id, firstSeen }) => id === finding.id && firstSeen === finding.firstSeen);
   if (!now) return finding;
   return {

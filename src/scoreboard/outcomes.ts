@@ -48,8 +48,14 @@ export const ENDINGS = {
 
 /** The columns that only some attempts fill. */
 export const BLANK = {
-  ...{ report: "", verdict: "", headline: "", detail: "", notes: "[]", waiting_for: "" },
-  ...{ given_up: 0, earlier_ms: 0 },
+  report: "",
+  verdict: "",
+  headline: "",
+  detail: "",
+  notes: "[]",
+  waiting_for: "",
+  given_up: 0,
+  earlier_ms: 0,
 } as const satisfies Partial<AttemptRow>;
 
 export function resultOf(report: Report): Pick<AttemptRow, "head" | "verdict" | "headline"> {

@@ -64,8 +64,16 @@ export async function readScoreboard(db: Database, filter: Filter = {}): Promise
   return {
     version: 1,
     asOf: new Date().toISOString(),
-    ...{ days: filter.days ?? null, repo: filter.repo ?? null },
-    ...{ runs: sum(Object.values(outcomes)) - unreadable, outcomes, unreadable, uncounted, pulls },
-    ...{ findings, confirmed: confirmed.count, ...total, models },
+    days: filter.days ?? null,
+    repo: filter.repo ?? null,
+    runs: sum(Object.values(outcomes)) - unreadable,
+    outcomes,
+    unreadable,
+    uncounted,
+    pulls,
+    findings,
+    confirmed: confirmed.count,
+    ...total,
+    models,
   };
 }

@@ -1,11 +1,11 @@
 import { sql } from "kysely";
 import type { Usage } from "../review/report.js";
 import { isUpheld } from "../review/verdict/verdict.js";
-import type { CreditRow, ReviewRow, Scored } from "../store/history-tables.js";
+import { type CreditRow, type ReviewRow, type Scored, USAGE_SUMS, type UsageSums } from "../store/history-tables.js";
 import type { Database } from "../store/schema.js";
+import { rounded, toUsage } from "../store/usage.js";
 import { groupBy, sum } from "../util/collections.js";
-import { type Filter, within } from "./filter.js";
-import { rounded, toUsage } from "./spending.js";
+import { type Filter, inScope } from "./filter.js";
 
 /** One row of the scoreboard, from the groups that the database has counted. */
 
@@ -47,32 +47,23 @@ export interface Score extends FindingScore {
 }
 
 const ROW = ["role", "model", "lens"] as const;
-const STANDING = ["status", "state", "proven", "self_checked", "alone"] as const;
-const USAGE = [
-  "calls",
-  "prompt_tokens",
-  "cached_tokens",
-  "completion_tokens",
-  "estimated",
-  "usd",
-  "unpriced_tokens",
-] as const;
+const STATUS = ["status", "state", "proven", "self_checked", "alone"] as const;
 const COUNT = sql<number>`count(*)`.as("count");
 
-export type CreditGroup = Scored & Pick<CreditRow, (typeof STANDING)[number]> & { count: number };
-export type ReviewGroup = Scored & Pick<ReviewRow, "result" | "ms" | (typeof USAGE)[number]> & { count: number };
+export type CreditGroup = Scored & Pick<CreditRow, (typeof STATUS)[number]> & { count: number };
+type ReviewGroup = Scored & UsageSums & Pick<ReviewRow, "result" | "ms"> & { count: number };
 
 export function readCredits(db: Database, filter: Filter): Promise<CreditGroup[]> {
-  const columns = [...ROW, ...STANDING];
-  return db.selectFrom("credits").select(columns).select(COUNT).where(within(filter, "at")).groupBy(columns).execute();
+  const columns = [...ROW, ...STATUS];
+  return db.selectFrom("credits").select(columns).select(COUNT).where(inScope(filter, "at")).groupBy(columns).execute();
 }
 
 export function readReviews(db: Database, filter: Filter): Promise<ReviewGroup[]> {
   const columns = [...ROW, "result", "ms"] as const;
   return db
     .selectFrom("reviews")
-    .select([...columns, COUNT, ...USAGE.map((name) => sql<number>`sum(${sql.ref(name)})`.as(name))])
-    .where(within(filter, "at"))
+    .select([...columns, COUNT, ...USAGE_SUMS.map((name) => sql<number>`sum(${sql.ref(name)})`.as(name))])
+    .where(inScope(filter, "at"))
     .groupBy(columns)
     .execute();
 }
@@ -99,16 +90,17 @@ export function scoreFindings(credits: readonly CreditGroup[]): FindingScore {
 
 export function score(credits: readonly CreditGroup[], reviews: readonly ReviewGroup[]): Score {
   const found = scoreFindings(credits);
-  const totals = Object.fromEntries(USAGE.map((name) => [name, sum(reviews.map((each) => each[name]))]));
-  const { usd, unpriced_tokens, ...rest } = totals as Record<(typeof USAGE)[number], number>;
-  const usage = toUsage({ usd, unpriced_tokens, ...rest });
+  const totals = Object.fromEntries(
+    USAGE_SUMS.map((name) => [name, sum(reviews.map((each) => each[name]))]),
+  ) as UsageSums;
+  const usage = toUsage(totals);
   return {
     ...found,
     failures: shareOf(reviews, ({ result }) => result !== "done"),
     fallbacks: shareOf(reviews, ({ result }) => result === "replaced"),
     latency: latencyOf(reviews.filter(({ result }) => result === "done")),
     usage,
-    spending: { usd: rounded(usd), unpricedTokens: unpriced_tokens },
+    spending: { usd: rounded(totals.usd), unpricedTokens: totals.unpriced_tokens },
     costPerConfirmed: usage.cost !== null && found.confirmed.count > 0 ? usage.cost / found.confirmed.count : null,
   };
 }

@@ -140,7 +140,7 @@ export class Recorder {
     this.#hasSpent = true;
     await this.#open();
     const { id, installation, tenant, repo, number, job } = this.#row;
-    return this.#options.records.addSpend(installation, entry, { id: job }, { attempt: id, tenant, repo, number });
+    return this.#options.records.addSpend({ attempt: id, installation, tenant, repo, number }, entry, { id: job });
   }
 
   watch(run: RunConversation): RunConversation {

@@ -12,7 +12,7 @@ import type { Report } from "../review/report.js";
 import { remaining, type Spend } from "../review/usage.js";
 import { type OutcomeStore, withReplay } from "../reviewer/replay.js";
 import type { Reviewer } from "../reviewer/reviewer.js";
-import type { OwningJob } from "../store/engine.js";
+import type { OwningJob } from "../store/queries.js";
 import type { StoredJob } from "../store/queue.js";
 import type { Store } from "../store/store.js";
 import { type Attempt, type Ending, Worker } from "../store/worker.js";

@@ -51,7 +51,7 @@ export class Runtime {
   #started = false;
 
   private constructor(settings: Settings, hosts: readonly Host[], store: Store, log: Logger, env: Env) {
-    this.#dashboard = openDashboard({ settings, store, log, sites: sitesOf(env) });
+    this.#dashboard = openDashboard({ settings, log, sites: sitesOf(env) });
     this.#settings = settings;
     this.#hosts = hosts;
     this.#store = store;
@@ -64,7 +64,7 @@ export class Runtime {
     };
     this.#runner = new Runner({ store, reviewer: new Reviewer(settings), log, metrics, openForge });
     this.health = healthHandler({
-      ledger: store.ledger,
+      jobs: store.jobs,
       metrics,
       dataDir: settings.dataDir,
       phase: () => (this.#stopping.signal.aborted ? "draining" : this.#started ? "running" : "starting"),
@@ -93,10 +93,10 @@ export class Runtime {
   /** Begins to take jobs. */
   async work(): Promise<void> {
     const { keepMs } = this.#settings;
-    const { db, ledger } = this.#store;
+    const { db, jobs } = this.#store;
     await this.#runner.start();
     this.#inBackground("Sweeping mirrors", SWEEP_EVERY_MS, async () =>
-      this.#metrics.mirrorBytes.set(await sweepMirrors(this.#settings, ledger)),
+      this.#metrics.mirrorBytes.set(await sweepMirrors(this.#settings, jobs)),
     );
     await this.#runner.settleAbandoned();
     this.#started = true;

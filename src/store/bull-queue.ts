@@ -12,8 +12,8 @@ import {
 import { type RawBuilder, sql } from "kysely";
 import type pg from "pg";
 import { within } from "../util/waiting.js";
-import { matching, noteTurn, type OwningJob, POSTGRES, staleIn } from "./engine.js";
 import { createPool } from "./postgres.js";
+import { isJob, noteTurn, type OwningJob, staleIn } from "./queries.js";
 import type { Consumer, HeldJob, Kind, NewJob, Outcome, Queue, StoredJob } from "./queue.js";
 import type { Database } from "./schema.js";
 
@@ -90,7 +90,7 @@ export class BullQueue implements Queue {
     // BullMQ cannot join this transaction. The lock keeps `remove` from coming between the look and the write.
     await this.#db.transaction().execute(async (db) => {
       await sql`select pg_advisory_xact_lock_shared(${REMOVAL_LOCK})`.execute(db);
-      if (await db.selectFrom("jobs").select("id").where(matching(parent)).executeTakeFirst()) await this.#add(db, job);
+      if (await db.selectFrom("jobs").select("id").where(isJob(parent)).executeTakeFirst()) await this.#add(db, job);
     });
   }
 
@@ -214,7 +214,7 @@ export class BullQueue implements Queue {
     };
     const job = await look();
     if (!job) return undefined;
-    await Promise.all([note(bull, { started: 1, blockedSince: undefined }), noteTurn(this.#db, POSTGRES, job)]);
+    await Promise.all([note(bull, { started: 1, blockedSince: undefined }), noteTurn(this.#db, job)]);
     return look();
   }
 

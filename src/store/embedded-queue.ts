@@ -4,7 +4,7 @@ import { BroadcastChannel } from "node:worker_threads";
 import { type RawBuilder, sql } from "kysely";
 import Libsql from "libsql";
 import pLimit from "p-limit";
-import { insertFor, noteTurn, type OwningJob, SQLITE, staleIn } from "./engine.js";
+import { insertFor, noteTurn, type OwningJob, staleIn } from "./queries.js";
 import type { Consumer, HeldJob, Kind, NewJob, Outcome, Queue } from "./queue.js";
 import type { Database } from "./schema.js";
 
@@ -38,7 +38,7 @@ export class EmbeddedQueue implements Queue {
   async add({ delayMs, ...job }: NewJob, parent?: OwningJob): Promise<void> {
     const now = Date.now();
     const row = { ...job, created_at: now, run_at: now + delayMs, starts: 0, failures: 0, cancelled: 0, started: 0 };
-    await insertFor(this.#db, SQLITE, "jobs", row, parent)
+    await insertFor(this.#db, "jobs", row, parent)
       .onConflict((conflict) => conflict.column("id").doUpdateSet({ run_at: now }).where("jobs.failures", ">", 0))
       .execute();
     this.#added.postMessage(null);
@@ -135,7 +135,7 @@ export class EmbeddedQueue implements Queue {
       if (!next) return undefined;
       const taken = { lease: randomUUID(), starts: next.starts + 1, started: 1 };
       if (consumer.accepts({ ...next, ...taken })) {
-        await noteTurn(this.#db, SQLITE, next);
+        await noteTurn(this.#db, next);
         const claim = this.#db.updateTable("jobs").set(taken).where("id", "=", next.id);
         const job = await claim.returningAll().executeTakeFirst();
         if (job) return job as HeldJob;

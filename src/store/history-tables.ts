@@ -1,6 +1,4 @@
-import { type Kysely, sql } from "kysely";
 import type { State, Status } from "../review/report.js";
-import type { Engine } from "./engine.js";
 
 /** What the dashboard lists and adds up. Reports are too large to read by the thousand, so their figures are rows here. */
 
@@ -57,17 +55,18 @@ export interface AttemptRow {
   earlier_ms: number;
 }
 
-export const CHARGE_SUMS = [
-  "tokens",
-  "usd",
-  "unpriced_tokens",
-  "assumed_usd",
+export const USAGE_SUMS = [
   "calls",
   "prompt_tokens",
   "cached_tokens",
   "completion_tokens",
   "estimated",
+  "usd",
+  "unpriced_tokens",
 ] as const;
+export const CHARGE_SUMS = [...USAGE_SUMS, "tokens", "assumed_usd"] as const;
+
+export type UsageSums = Record<(typeof USAGE_SUMS)[number], number>;
 
 /**
  * `tokens` and `usd` are what the caps count, with the reservations of requests that have not ended. `unpriced_tokens`
@@ -96,20 +95,13 @@ export interface Scored {
 }
 
 /** One model's review through one lens, or its sweep. */
-export interface ReviewRow extends Scored {
+export interface ReviewRow extends Scored, UsageSums {
   run: string;
   repo: string;
   at: number;
   result: "done" | "failed" | "replaced";
   /** In steps, so that there are few distinct values to count. */
   ms: number;
-  calls: number;
-  prompt_tokens: number;
-  cached_tokens: number;
-  completion_tokens: number;
-  estimated: number;
-  usd: number;
-  unpriced_tokens: number;
 }
 
 /** A finding on the account of one row of the scoreboard. Each also has a row with no `model`, to count it once. */
@@ -136,46 +128,4 @@ export interface HistoryTables {
   charges: ChargeRow;
   reviews: ReviewRow;
   credits: CreditRow;
-}
-
-/** The runs that are already stored are counted later, in the background, so that this takes no longer for many. */
-export async function history(db: Kysely<unknown>, engine: Engine): Promise<void> {
-  const columns = (type: string, names: string): string => names.replace(/(\w+) ?/g, `"$1" ${type} not null, `);
-  const table = (name: string, texts: string, numbers: string, constraints: string): string =>
-    `create table ${name} (${columns("text", texts)}${columns("double precision", numbers)}${constraints})`;
-  const usage = "calls prompt_tokens cached_tokens completion_tokens estimated usd unpriced_tokens";
-  const ofRun = "foreign key (run) references runs (id) on delete cascade";
-  const statements = [
-    table(
-      "attempts",
-      "id run job lane tenant installation repo head task outcome report verdict headline cause remedy detail notes waiting_for",
-      "attempt number given_up started_at ended_at earlier_ms",
-      "primary key (id)",
-    ),
-    "create index attempts_by_run on attempts (run, report)",
-    "create index attempts_by_lane on attempts (lane)",
-    "create index attempts_by_end on attempts (ended_at, id, outcome, repo, lane, number)",
-    table(
-      "charges",
-      "attempt model installation tenant repo",
-      `day number tokens assumed_usd ${usage}`,
-      "primary key (day, repo, model, attempt)",
-      // SQLite then keeps the rows in the order in which they are added up.
-    ) + (engine.name === "sqlite" ? " without rowid" : ""),
-    "create index charges_by_attempt on charges (attempt)",
-    `insert into charges select installation, '', installation, '', '', day, 0, tokens, 0, 0, 0, 0, 0, 0, usd, 0 from spend`,
-    table("reviews", "run role model lens repo result", `at ms ${usage}`, ofRun),
-    "create index reviews_by_run on reviews (run)",
-    table(
-      "credits",
-      "lane finding seat run role model lens repo first_seen status state",
-      "at latest_at proven self_checked alone",
-      `primary key (lane, finding, seat), ${ofRun}`,
-    ),
-    "create index credits_by_run on credits (run)",
-    // These two hold all that the scoreboard reads, in the order in which it groups, which spares SQLite a sort.
-    `create index reviews_by_row on reviews (role, model, lens, result, ms, at, repo, ${usage.replaceAll(" ", ", ")})`,
-    "create index credits_by_row on credits (role, model, lens, status, state, proven, self_checked, alone, at, repo)",
-  ];
-  for (const statement of statements) await sql.raw(statement).execute(db);
 }

@@ -1,14 +1,16 @@
 import { type CreateTableBuilder, type Kysely, type Migration, Migrator, sql } from "kysely";
 import { UsageError } from "../util/errors.js";
-import type { Engine } from "./engine.js";
-import { history } from "./history-tables.js";
+import { isPostgres } from "./queries.js";
 import type { Database } from "./schema.js";
+
+type Engine = { name: "sqlite" | "postgres" };
 
 /**
  * Released migrations never change: add a new one, which the releases in test/store/releases must survive.
  * One that does more than add needs the changelog to say that old processes must be stopped first.
  */
-function migrator(db: Database, engine: Engine): Migrator {
+function migrator(db: Database): Migrator {
+  const engine: Engine = { name: isPostgres(db) ? "postgres" : "sqlite" };
   const migrations: Record<string, Migration> = {
     "0001-initial": { up: (db) => initial(db, engine) },
     "0002-testimony": { up: testimony },
@@ -18,16 +20,16 @@ function migrator(db: Database, engine: Engine): Migrator {
   return new Migrator({ db, provider: { getMigrations: async () => migrations } });
 }
 
-export async function migrate(db: Database, engine: Engine): Promise<void> {
-  const { error } = await migrator(db, engine).migrateToLatest();
+export async function migrate(db: Database): Promise<void> {
+  const { error } = await migrator(db).migrateToLatest();
   if (/previously executed migration .* is missing/.test(String(error))) {
     throw new UsageError("The database was written by a newer release of Crosscheck. Upgrade this one.");
   }
   if (error) throw error;
 }
 
-export async function hasPendingMigrations(db: Database, engine: Engine): Promise<boolean> {
-  return (await migrator(db, engine).getMigrations()).some(({ executedAt }) => !executedAt);
+export async function hasPendingMigrations(db: Database): Promise<boolean> {
+  return (await migrator(db).getMigrations()).some(({ executedAt }) => !executedAt);
 }
 
 async function initial(db: Kysely<unknown>, engine: Engine): Promise<void> {
@@ -94,6 +96,48 @@ async function testimony(db: Kysely<unknown>): Promise<void> {
     constraint testimony_key primary key (tenant, number), constraint testimony_source unique (tenant, source)
   )`.execute(db);
   await sql`create index testimony_by_installation on testimony (installation)`.execute(db);
+}
+
+/** The runs that are already stored are counted later, in the background, so that this takes no longer for many. */
+export async function history(db: Kysely<unknown>, engine: Engine): Promise<void> {
+  const columns = (type: string, names: string): string => names.replace(/(\w+) ?/g, `"$1" ${type} not null, `);
+  const table = (name: string, texts: string, numbers: string, constraints: string): string =>
+    `create table ${name} (${columns("text", texts)}${columns("double precision", numbers)}${constraints})`;
+  const usage = "calls prompt_tokens cached_tokens completion_tokens estimated usd unpriced_tokens";
+  const ofRun = "foreign key (run) references runs (id) on delete cascade";
+  const statements = [
+    table(
+      "attempts",
+      "id run job lane tenant installation repo head task outcome report verdict headline cause remedy detail notes waiting_for",
+      "attempt number given_up started_at ended_at earlier_ms",
+      "primary key (id)",
+    ),
+    "create index attempts_by_run on attempts (run, report)",
+    "create index attempts_by_lane on attempts (lane)",
+    "create index attempts_by_end on attempts (ended_at, id, outcome, repo, lane, number)",
+    table(
+      "charges",
+      "attempt model installation tenant repo",
+      `day number tokens assumed_usd ${usage}`,
+      "primary key (day, repo, model, attempt)",
+      // SQLite then keeps the rows in the order in which they are added up.
+    ) + (engine.name === "sqlite" ? " without rowid" : ""),
+    "create index charges_by_attempt on charges (attempt)",
+    `insert into charges select installation, '', installation, '', '', day, 0, tokens, 0, 0, 0, 0, 0, 0, usd, 0 from spend`,
+    table("reviews", "run role model lens repo result", `at ms ${usage}`, ofRun),
+    "create index reviews_by_run on reviews (run)",
+    table(
+      "credits",
+      "lane finding seat run role model lens repo first_seen status state",
+      "at latest_at proven self_checked alone",
+      `primary key (lane, finding, seat), ${ofRun}`,
+    ),
+    "create index credits_by_run on credits (run)",
+    // These two hold all that the scoreboard reads, in the order in which it groups, which spares SQLite a sort.
+    `create index reviews_by_row on reviews (role, model, lens, result, ms, at, repo, ${usage.replaceAll(" ", ", ")})`,
+    "create index credits_by_row on credits (role, model, lens, status, state, proven, self_checked, alone, at, repo)",
+  ];
+  for (const statement of statements) await sql.raw(statement).execute(db);
 }
 
 async function dropLeaseTimes(db: Kysely<unknown>): Promise<void> {

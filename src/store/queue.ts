@@ -1,5 +1,5 @@
 import type { RawBuilder, Selectable } from "kysely";
-import type { OwningJob } from "./engine.js";
+import type { OwningJob } from "./queries.js";
 import type { JobRow } from "./schema.js";
 
 export type Kind = JobRow["kind"];

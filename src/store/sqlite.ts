@@ -5,7 +5,6 @@ import Libsql from "libsql";
 import pLimit from "p-limit";
 import { remember } from "../util/collections.js";
 import { messageOf, UsageError } from "../util/errors.js";
-import { SQLITE } from "./engine.js";
 import { hasPendingMigrations, migrate } from "./migrations.js";
 import type { Database } from "./schema.js";
 
@@ -30,10 +29,10 @@ export async function openSqlite(dataDir: string): Promise<Database> {
 
 /** Kysely neither locks SQLite nor uses a transaction there, so a kill or a second process would leave half a schema. */
 async function migrateWhole(db: Database): Promise<void> {
-  if (!(await hasPendingMigrations(db, SQLITE))) return migrate(db, SQLITE);
+  if (!(await hasPendingMigrations(db))) return migrate(db);
   await sql`begin immediate`.execute(db);
   try {
-    await migrate(db, SQLITE);
+    await migrate(db);
     await sql`commit`.execute(db);
   } catch (error) {
     await sql`rollback`.execute(db).catch(() => {});

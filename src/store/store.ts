@@ -1,6 +1,5 @@
 import type { Settings } from "../config/settings.js";
-import { type Engine, POSTGRES, SQLITE } from "./engine.js";
-import { Ledger } from "./ledger.js";
+import { Jobs } from "./jobs.js";
 import type { Queue } from "./queue.js";
 import { Records } from "./records.js";
 import type { Database } from "./schema.js";
@@ -8,7 +7,7 @@ import { Testimonies } from "./testimonies.js";
 
 export interface Store {
   db: Database;
-  ledger: Ledger;
+  jobs: Jobs;
   records: Records;
   testimonies: Testimonies;
   queue: Queue;
@@ -26,7 +25,7 @@ export async function openStore(
       import("./embedded-queue.js"),
     ]);
     const db = await openSqlite(dataDir);
-    return assemble(db, SQLITE, new EmbeddedQueue(db, dataDir, onError));
+    return assemble(db, new EmbeddedQueue(db, dataDir, onError));
   }
   const [{ openPostgres }, { BullQueue, migrateBull }] = await Promise.all([
     import("./postgres.js"),
@@ -34,7 +33,7 @@ export async function openStore(
   ]);
   const db = await openPostgres(databaseUrl, migrateBull);
   const queue = new BullQueue(db, databaseUrl, onError);
-  const store = assemble(db, POSTGRES, queue);
+  const store = assemble(db, queue);
   try {
     await queue.ready();
     return store;
@@ -44,14 +43,14 @@ export async function openStore(
   }
 }
 
-function assemble(db: Database, engine: Engine, queue: Queue): Store {
+function assemble(db: Database, queue: Queue): Store {
   let closing: Promise<void> | undefined;
   return {
     db,
     queue,
-    ledger: new Ledger(db),
-    records: new Records(db, engine),
-    testimonies: new Testimonies(db, engine),
+    jobs: new Jobs(db),
+    records: new Records(db),
+    testimonies: new Testimonies(db),
     close: () => (closing ??= queue.close().finally(() => db.destroy())),
   };
 }

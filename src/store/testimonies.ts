@@ -1,22 +1,16 @@
 import { sql } from "kysely";
 import type { Testimony } from "../review/plan.js";
 import { LIMITS } from "../util/limits.js";
-import { type Engine, insertFor, type OwningJob } from "./engine.js";
+import { insertFor, type OwningJob } from "./queries.js";
 import type { Database, TestimonyRow } from "./schema.js";
 
 /** What each repository's maintainers have explained. */
 export class Testimonies {
-  readonly #db: Database;
-  readonly #engine: Engine;
-
-  constructor(db: Database, engine: Engine) {
-    this.#db = db;
-    this.#engine = engine;
-  }
+  constructor(private readonly db: Database) {}
 
   /** Newest first. */
   async list(tenant: string): Promise<Testimony[]> {
-    const rows = await this.#db
+    const rows = await this.db
       .selectFrom("testimony")
       .select(["number", "said"])
       .where("tenant", "=", tenant)
@@ -37,7 +31,7 @@ export class Testimonies {
     const row = { ...place, number: next, said: JSON.stringify(said) };
     let number: number | undefined;
     try {
-      const stored = await insertFor(this.#db, this.#engine, "testimony", row, job)
+      const stored = await insertFor(this.db, "testimony", row, job)
         .onConflict((conflict) => conflict.columns(["tenant", "source"]).doUpdateSet({ source }))
         .returning("number")
         .executeTakeFirst();
@@ -53,7 +47,7 @@ export class Testimonies {
 
   /** The row stays, empty, so that its number is not given out again. False if there was nothing to remove. */
   async remove(tenant: string, number: number): Promise<boolean> {
-    const { numUpdatedRows } = await this.#db
+    const { numUpdatedRows } = await this.db
       .updateTable("testimony")
       .set({ said: "" })
       .where("tenant", "=", tenant)
@@ -69,7 +63,7 @@ export class Testimonies {
     if (!newest) return;
     const ranked = [newest, ...older.toSorted((a, b) => Number(Boolean(a.finding)) - Number(Boolean(b.finding)))];
     const dropped = ranked.slice(LIMITS.testimonies).map(({ number }) => number);
-    await this.#db
+    await this.db
       .deleteFrom("testimony")
       .where("tenant", "=", tenant)
       .where("number", "<", newest.number)

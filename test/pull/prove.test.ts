@@ -389,7 +389,7 @@ describe("/crosscheck fix", () => {
         if (task !== "proof") return undefined;
         await app.deliver(app.comment("/crosscheck fix"));
         await until(async () =>
-          expect((await app.store.ledger.list()).map(({ kind }) => kind)).toEqual(["work", "work"]),
+          expect((await app.store.jobs.list()).map(({ kind }) => kind)).toEqual(["work", "work"]),
         );
         return PROOF;
       },

@@ -88,7 +88,7 @@ describe("a review in flight", () => {
     await app.deliver(app.push({ "b.ts": "export {};\n" }));
     await until(() => expect(app.model.of("review")).toHaveLength(1));
     for (const event of late) await app.deliver(event);
-    await until(async () => expect((await app.store.ledger.list()).map(({ kind }) => kind)).not.toContain("arrival"));
+    await until(async () => expect((await app.store.jobs.list()).map(({ kind }) => kind)).not.toContain("arrival"));
     release();
     await app.idle();
     expect(app.model.of("review")).toHaveLength(1);
@@ -128,7 +128,7 @@ describe("events", () => {
     }
     expect(app.headline()).toBe(`Waiting for further pushes; the review below is of an older commit, ${first}`);
     expect(app.repo.checkRuns.map(({ conclusion }) => conclusion)).toEqual(["failure", "failure", "failure", null]);
-    const jobs = () => app.store.ledger.list().then((all) => all.map(({ head }) => head));
+    const jobs = () => app.store.jobs.list().then((all) => all.map(({ head }) => head));
     await until(async () => expect(await jobs()).toEqual([app.pr.headSha]));
     expect(app.model.of("review")).toHaveLength(1);
 

@@ -23,7 +23,7 @@ async function startRationed() {
     await app.idle();
     return app.model.calls.slice(earlier).map(({ task }) => task);
   }
-  return Object.assign(app, { later, jobs: () => app.store.ledger.list() });
+  return Object.assign(app, { later, jobs: () => app.store.jobs.list() });
 }
 
 describe("a review that ended incomplete for a passing cause", () => {
@@ -71,7 +71,7 @@ describe("a review that ended incomplete for a passing cause", () => {
     app.say.review = rationed;
     app.github.failNext(ROUTE.check, { status: 403, times: Infinity });
     await app.deliver(app.pr.event("opened"));
-    await until(async () => expect(await app.store.ledger.list()).toMatchObject([{ failures: 1 }, { failures: 0 }]));
+    await until(async () => expect(await app.store.jobs.list()).toMatchObject([{ failures: 1 }, { failures: 0 }]));
     await app.store.db.deleteFrom("jobs").where("failures", ">", 0).execute();
     app.commitOnMain({ ".github/crosscheck.yml": "max_inline: lots" });
     await app.store.db.updateTable("jobs").set({ run_at: 0 }).execute();

@@ -106,7 +106,7 @@ export async function startShop(world: World = {}, findings: object[] = [EMPTY_C
     /** Waits for a job to fail, and has it tried again at once. */
     async retry() {
       const job = await until(async () => {
-        const failed = (await app.store.ledger.list()).find(({ failures, lease }) => failures > 0 && !lease);
+        const failed = (await app.store.jobs.list()).find(({ failures, lease }) => failures > 0 && !lease);
         return failed ?? expect.fail("No job has failed");
       });
       const { id, kind, lane, tenant, installation, head, payload } = job;

@@ -7,7 +7,7 @@ import { startWorker } from "../../src/server/server.js";
 import { DAY_MS } from "../../src/store/records.js";
 import { sum } from "../../src/util/collections.js";
 import { chunk, emit } from "../models/harness.js";
-import { inBothModes } from "../store/modes.js";
+import { inBothModes, spend } from "../store/modes.js";
 import { startApp, until } from "../support/app.js";
 import { tempDir } from "../support/fixtures.js";
 import { hang, httpError, raw } from "../support/model.js";
@@ -104,7 +104,7 @@ describe("the pull request and the day", () => {
     await shop.open();
     const [[, reserved], [, settled]] = add.mock.calls;
     const before = await today(shop);
-    await records.addSpend(`github/${shop.repo.installationId}`, { ...settled, at: settled.at - DAY_MS });
+    await spend({ records }, `github/${shop.repo.installationId}`, { ...settled, at: settled.at - DAY_MS });
 
     expect(settled.at).toBe(reserved.at);
     expect(await today(shop)).toEqual(before);

@@ -9,7 +9,7 @@ import { readBreakdown } from "../../src/scoreboard/spending.js";
 import { DAY_MS } from "../../src/store/records.js";
 import { expire } from "../../src/store/retention.js";
 import { sqliteFile } from "../../src/store/sqlite.js";
-import { inBothModes, open } from "../store/modes.js";
+import { inBothModes, open, spend } from "../store/modes.js";
 import { query } from "../support/postgres.js";
 import { addReports, costing, finding, read, report, review, row, serve } from "./runs.js";
 
@@ -41,7 +41,7 @@ inBothModes((mode) => {
     const made = report({ findings: [finding("a", ["alpha security"])], usage: addUsage(costing(0.25), costing(0.5)) });
     const at = Date.now();
     const rows = Array.from({ length: 90 }, (_, index) => row(made, { number: index % 7, started_at: at }));
-    await first.records.addSpend("github/1", { tokens: 2_000_000, usd: 100, at });
+    await spend(first, "github/1", { tokens: 2_000_000, usd: 100, at });
     await addReports(first, rows);
 
     expect(await countEarlierRuns(first, AbortSignal.abort())).toBe(0);

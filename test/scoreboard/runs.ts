@@ -140,7 +140,7 @@ export type Stored = Awaited<ReturnType<typeof storeWith>>;
 export async function listen(store: Stored, token: string | undefined, log = { error() {} }) {
   const settings = { ...store, dashboardToken: token, secrets: [TOKEN] };
   const sites = { github: "https://github.example", gitea: "https://example.org/git" };
-  const dashboard = openDashboard({ store, settings, sites, log });
+  const dashboard = openDashboard({ settings, sites, log });
   const server = createServer(async (request, response) => {
     if (!(await dashboard.handle(request, response))) response.writeHead(418).end();
   });

@@ -71,7 +71,7 @@ describe("Gitea's webhook route", () => {
     await app.open();
     expect(app.summary()).toContain("No material issues found");
     expect((await deliver(`${app.url}/api/gitea/webhooks`, OPENED)).status).toBe(200);
-    expect(await app.store.ledger.list()).toMatchObject([{ lane: "gitea/7#3" }]);
+    expect(await app.store.jobs.list()).toMatchObject([{ lane: "gitea/7#3" }]);
   });
 });
 

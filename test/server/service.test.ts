@@ -4,7 +4,7 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { loadSettings } from "../../src/config/settings.js";
 import { mirrorDir } from "../../src/server/ops/mirrors.js";
 import { startWorker } from "../../src/server/server.js";
-import { inBothModes, type Mode } from "../store/modes.js";
+import { inBothModes, type Mode, spend } from "../store/modes.js";
 import { startApp, until, type World } from "../support/app.js";
 import { CART_AFTER, cli, EMPTY_CART, tempDir } from "../support/fixtures.js";
 import { callTools, found, hang, type Script } from "../support/model.js";
@@ -181,14 +181,14 @@ describe("the service", () => {
     await app.open();
     await app.send(app.github.repositoriesRemovedEvent(app.repo));
     expect(await app.store.db.selectFrom("runs").select("id").execute()).toEqual([]);
-    expect(await app.store.ledger.repositories()).toEqual([]);
+    expect(await app.store.jobs.repositories()).toEqual([]);
   });
 
   it("stops a conversation that is under way once another process has used up the day", async () => {
     const app = await startApp({ env: { CROSSCHECK_AUDITOR: "" } });
     const entry = { tokens: 1e9, usd: 0, at: Date.now() };
     app.model.script = async () => {
-      await app.store.records.addSpend(`github/${app.repo.installationId}`, entry);
+      await spend(app.store, `github/${app.repo.installationId}`, entry);
       return callTools(["read_file", { path: "src/cart.ts" }]);
     };
     await app.open();

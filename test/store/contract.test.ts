@@ -16,7 +16,7 @@ import { LIMITS } from "../../src/util/limits.js";
 import { tempDir } from "../support/fixtures.js";
 import { freePort } from "../support/port.js";
 import { query } from "../support/postgres.js";
-import { hold, inBothModes, job, OWNER, open, run } from "./modes.js";
+import { hold, inBothModes, job, OWNER, open, run, spend } from "./modes.js";
 
 const RELEASES = new URL("releases/", import.meta.url);
 const OUTCOME = { status: "done" as const, answer: "naïve \0 🛒", filesRead: [], usage: NO_USAGE, durationMs: 1 };
@@ -24,7 +24,7 @@ const SAID = { text: "naïve \0 🛒", by: "maintainer", at: 1, pull: 1 };
 const PULL = { ...OWNER, ref: "{}" };
 
 const until = (check: () => unknown) => vi.waitFor(check, { timeout: 45_000, interval: 20 });
-const ids = async ({ ledger }: Store) => (await ledger.list()).map(({ id }) => id);
+const ids = async ({ jobs }: Store) => (await jobs.list()).map(({ id }) => id);
 const emptied = (store: Store) => until(async () => expect(await ids(store)).toEqual([]));
 const untilStopped = async ({ stopped }: Attempt) => void (stopped.aborted || (await once(stopped, "abort")));
 
@@ -81,7 +81,7 @@ inBothModes(
         const payload = JSON.stringify("naïve \0 \ud83d 🛒");
         await Promise.all([...names, "7"].map((name) => store.queue.add(job(name, { payload }))));
         expect((await ids(store)).sort()).toEqual(names.toSorted());
-        expect((await store.ledger.list())[0]?.payload).toBe(payload);
+        expect((await store.jobs.list())[0]?.payload).toBe(payload);
 
         await sql`alter table jobs rename to gone`.execute(store.db);
         await expect(store.queue.add(job("a"))).rejects.toThrow();
@@ -106,7 +106,7 @@ inBothModes(
         const seen: Record<string, string[]> = { 0: [], 1: [], 2: [] };
         const work = async ({ job: { id, lane } }: Attempt) => {
           seen[lane]?.push(id);
-          await one.ledger.list();
+          await one.jobs.list();
           seen[lane]?.push(id);
         };
         const add = (index: number) => one.queue.add(job(`${index}`, { lane: `${index % 3}` }));
@@ -145,7 +145,7 @@ inBothModes(
         await store.queue.add(job("later", { delayMs: DAY_MS }));
         for (const id of ["a", "b", "c"]) await store.queue.add(job(id));
         expect((await hold(store)).id).toBe("a");
-        const counts = (await store.ledger.backlog()).map(({ state, count }) => [state, count]);
+        const counts = (await store.jobs.backlog()).map(({ state, count }) => [state, count]);
         expect(Object.fromEntries(counts)).toEqual({ delayed: 1, running: 1, waiting: 2 });
       });
 
@@ -163,7 +163,7 @@ inBothModes(
         for (const [id, head] of Object.entries(heads)) await store.queue.add(job(id, { lane: "pr", head }));
         await hold(store);
         await store.queue.supersede("pr", "new");
-        expect(await store.ledger.list()).toMatchObject([
+        expect(await store.jobs.list()).toMatchObject([
           { id: "running", cancelled: 1 },
           { id: "newest", cancelled: 0 },
           { id: "command", cancelled: 0 },
@@ -178,8 +178,8 @@ inBothModes(
         await store.queue.add(job("a", { head: "old" }));
         const work = async ({ job }: Attempt) => (job.failures ? undefined : Promise.reject(new Error("No")));
         const { attempts } = await startWorker(store, work, { retryAfter: () => 3_600_000 });
-        await until(async () => expect(await store.ledger.list()).toMatchObject([{ failures: 1, lease: null }]));
-        expect((await store.ledger.list())[0]?.run_at).toBeGreaterThan(Date.now() + 3_000_000);
+        await until(async () => expect(await store.jobs.list()).toMatchObject([{ failures: 1, lease: null }]));
+        expect((await store.jobs.list())[0]?.run_at).toBeGreaterThan(Date.now() + 3_000_000);
         await act(store);
         await emptied(store);
         expect(attempts.map((attempt) => attempt.cancelled.aborted)).toEqual([false, cancelled]);
@@ -220,7 +220,7 @@ inBothModes(
         await store.records.saveState(PULL, { ...EMPTY_STATE, revision: 2 }, second);
         await store.records.saveState(PULL, { ...EMPTY_STATE, revision: 1 }, first);
         expect(await store.records.loadState(OWNER.lane)).toMatchObject({ revision: 2 });
-        expect(await store.ledger.list()).toMatchObject([{ ...second, starts: 2 }]);
+        expect(await store.jobs.list()).toMatchObject([{ ...second, starts: 2 }]);
       });
 
       it("takes no write under the lease of the job before", async () => {
@@ -241,7 +241,7 @@ inBothModes(
         await age(store, "a", { crashes: 3 });
         const held = await hold(store);
         await store.queue.progressed(held);
-        expect([held, ...(await store.ledger.list())]).toMatchObject([{ starts: 4 }, { starts: 1 }]);
+        expect([held, ...(await store.jobs.list())]).toMatchObject([{ starts: 4 }, { starts: 1 }]);
       });
     });
 
@@ -249,9 +249,8 @@ inBothModes(
       it("adds up what every process spends", async () => {
         const place = await mode.place();
         const stores = [await open(place), await open(place)];
-        const spend = ({ records }: Store) =>
-          records.addSpend(OWNER.installation, { tokens: 100, usd: 0.25, at: Date.now() });
-        const totals = await Promise.all([...stores, ...stores].map(spend));
+        const charge = (store: Store) => spend(store, OWNER.installation, { tokens: 100, usd: 0.25, at: Date.now() });
+        const totals = await Promise.all([...stores, ...stores].map(charge));
         expect(totals.map(({ usd }) => usd).sort()).toEqual([0.25, 0.5, 0.75, 1]);
         expect(await stores[0]?.records.spentToday("github/8")).toEqual({ tokens: 0, usd: 0 });
       });
@@ -282,7 +281,7 @@ inBothModes(
         const { attempts } = await startWorker(store, untilStopped);
         await until(() => expect(attempts).toHaveLength(3));
         for (const owner of owners) await write(owner);
-        await store.records.addSpend("github/7", { tokens: 100, usd: 0.25, at: Date.now() });
+        await spend(store, "github/7", { tokens: 100, usd: 0.25, at: Date.now() });
 
         await forget(store, "github/7", tenants);
         // As jobs do that have not yet heard.
@@ -359,7 +358,7 @@ inBothModes(
         await worker.drain(30_000);
         expect(attempts[0]?.willRetry).toBe(willRetry);
         const left = ending === "failed" ? [] : [{ failures: failures + attempts.length, starts: 0, lease: null }];
-        expect(await store.ledger.list()).toMatchObject(left);
+        expect(await store.jobs.list()).toMatchObject(left);
       });
 
       it.each([
@@ -391,7 +390,7 @@ inBothModes(
         await worker.drain(0);
         await store.queue.add(job("b"));
         const waiting = { lease: null, starts: 0, failures: 0 };
-        await until(async () => expect(await store.ledger.list()).toMatchObject([waiting, waiting]));
+        await until(async () => expect(await store.jobs.list()).toMatchObject([waiting, waiting]));
       });
     });
 
@@ -434,7 +433,7 @@ inBothModes(
 
       it("carries over the jobs that release 0.1.0 left in every state", async () => {
         const store = await openRelease("0.1.0-jobs");
-        const before = await store.ledger.list();
+        const before = await store.jobs.list();
         expect(before.map(({ started }) => started)).toEqual([1, 1, 1, 0, 0, 0, 0]);
         expect(await store.records.loadConversation("running", "key")).toMatchObject({ answer: "Kept" });
         for (const { id, kind } of before) if (id !== "delayed") await store.queue.add(job(id, { kind }));
@@ -445,7 +444,7 @@ inBothModes(
           { id: "delayed", failures: 0 },
           { id: "12345", failures: 1 },
         ];
-        await until(async () => expect(await store.ledger.list()).toMatchObject(left));
+        await until(async () => expect(await store.jobs.list()).toMatchObject(left));
 
         const inLane = (number: number) =>
           attempts.map(({ job }) => job).filter(({ lane }) => lane.endsWith(`#${number}`));

@@ -1,4 +1,6 @@
 import { afterAll, beforeAll, describe, onTestFinished } from "vitest";
+import type { Entry } from "../../src/review/conversation/meter.js";
+import { NO_SPEND, type Spend } from "../../src/review/usage.js";
 import type { HeldJob, NewJob, Outcome } from "../../src/store/queue.js";
 import type { RunRow } from "../../src/store/schema.js";
 import { openStore, type Store } from "../../src/store/store.js";
@@ -62,4 +64,10 @@ export function job(id: string, fields: Partial<NewJob> = {}): NewJob {
 export function run(id: string, fields: Partial<RunRow> = {}): RunRow {
   const texts = { repo: "acme/shop", head: "a", verdict: "clean", report: "{}", timeline: "[]" };
   return { ...OWNER, ...texts, id, number: 1, started_at: Date.now(), ended_at: Date.now(), ...fields };
+}
+
+/** Spending that belongs to no run, as all of release 0.1.0's does. */
+export function spend({ records }: Pick<Store, "records">, installation: string, entry: Spend & Partial<Entry>) {
+  const payer = { attempt: installation, installation, tenant: "", repo: "", number: 0 };
+  return records.addSpend(payer, { at: Date.now(), model: "", unknown: NO_SPEND, ...entry });
 }

@@ -67,7 +67,7 @@ export async function startApp(world: World = {}) {
     github.deliver(`${url}/api/github/webhooks`, event, options);
   /** An incomplete review's next try is minutes away. */
   const dueJobs = async () =>
-    (await running.store.ledger.list()).filter(({ id, run_at }) => !(id.startsWith("retry ") && run_at > Date.now()));
+    (await running.store.jobs.list()).filter(({ id, run_at }) => !(id.startsWith("retry ") && run_at > Date.now()));
   /** Waits until every job that is due has run. */
   const idle = async () => {
     // Not `until`, since a failed assertion at every look is costly.

@@ -3,7 +3,7 @@ import type { OutgoingHttpHeaders } from "node:http";
 import type { Logger } from "probot";
 import type { Settings } from "../../config/settings.js";
 import type { Html } from "../../render/html/html.js";
-import { openReadOnly } from "../../scoreboard/read-only.js";
+import { openReadOnly } from "../../store/read-only.js";
 import type { Database } from "../../store/schema.js";
 import { UsageError } from "../../util/errors.js";
 import type { Handler } from "../host.js";
@@ -45,7 +45,8 @@ const LISTS = new Map<string, Render>([
   ["/memory", memoryPage],
 ]);
 
-export interface DashboardOptions extends Pick<View, "store" | "sites"> {
+export interface DashboardOptions {
+  sites: View["sites"];
   /** Without a token, the dashboard only says that it is off. */
   settings: Pick<Settings, "dashboardToken" | "dataDir" | "databaseUrl" | "secrets">;
   log: Pick<Logger, "error">;
@@ -56,14 +57,14 @@ export interface Dashboard {
   close(): Promise<void>;
 }
 
-export function openDashboard({ settings, log, ...sources }: DashboardOptions): Dashboard {
+export function openDashboard({ settings, log, sites }: DashboardOptions): Dashboard {
   const { dashboardToken: token, secrets } = settings;
   let opened: Promise<Database> | undefined;
 
   async function show(path: string, params: URLSearchParams): Promise<Answer> {
     opened ??= openReadOnly(settings);
     const query = readQuery(params, TOTALS.has(path) ? "30" : "all");
-    const view = { ...sources, ...query, db: await opened, path, params, now: Date.now() };
+    const view = { ...query, sites, db: await opened, path, params, now: Date.now() };
     if (TOTALS.has(path) && (view.filter.number !== undefined || view.filter.id)) {
       const location = href(view, "/runs", { period: "" });
       return [302, messagePage("Runs", "What was searched for is among the runs."), { location }];

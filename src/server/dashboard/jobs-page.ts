@@ -1,9 +1,10 @@
 import { isArrival, type Job } from "../../pull/jobs.js";
 import { type Content, type Html, html } from "../../render/html/html.js";
 import { section, type Tone, tag } from "../../render/html/parts.js";
-import { isNamed } from "../../scoreboard/filter.js";
+import { matchesRepo } from "../../scoreboard/filter.js";
 import { attemptsAt } from "../../scoreboard/history.js";
 import type { AttemptRow } from "../../store/history-tables.js";
+import { Jobs } from "../../store/jobs.js";
 import type { StoredJob } from "../../store/queue.js";
 import { groupBy } from "../../util/collections.js";
 import { plural } from "../../util/words.js";
@@ -33,14 +34,14 @@ export interface ListedJob {
 }
 
 /** The jobs that match the search: the running ones first, then those that have failed, each oldest first. */
-export async function listJobs({ store, filter, now }: View): Promise<ListedJob[]> {
-  const jobs = await store.ledger.list();
+export async function listJobs({ db, filter, now }: View): Promise<ListedJob[]> {
+  const jobs = await new Jobs(db).list();
   const busy = new Set(jobs.flatMap(({ lease, kind, lane }) => (lease ? `${kind} ${lane}` : [])));
   const listed = jobs.flatMap((job): ListedJob | [] => {
     const work: Job = JSON.parse(job.payload);
     const repo = `${work.pull.owner}/${work.pull.repo}`;
     const { number = work.pull.number, id } = filter;
-    if (!isNamed(filter, repo) || number !== work.pull.number) return [];
+    if (!matchesRepo(filter, repo) || number !== work.pull.number) return [];
     if (id && !id.startsWith(runId(job)) && !job.head?.startsWith(id)) return [];
     const idle = job.failures > 0 ? "failing" : job.run_at > now ? "scheduled" : "waiting";
     return { job, work, repo, state: job.lease ? "running" : idle, isBehind: busy.has(`${job.kind} ${job.lane}`) };

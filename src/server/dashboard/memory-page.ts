@@ -2,7 +2,8 @@ import { sql } from "kysely";
 import { type Content, type Html, html } from "../../render/html/html.js";
 import { section } from "../../render/html/parts.js";
 import type { Testimony } from "../../review/plan.js";
-import { isNamed, parseSearch } from "../../scoreboard/filter.js";
+import { matchesRepo, parseSearch } from "../../scoreboard/filter.js";
+import { Testimonies } from "../../store/testimonies.js";
 import { compareText } from "../../util/collections.js";
 import { linksTo } from "./links.js";
 import { link, paged, prose, searchPage, soft, time } from "./parts.js";
@@ -10,17 +11,17 @@ import type { View } from "./view.js";
 
 const REPOS_PER_PAGE = 10;
 
-interface Remembering {
+interface Repository {
   tenant: string;
   repo?: string;
 }
 
 export async function memoryPage(view: View): Promise<Html> {
-  const matching = (await repositories(view)).filter(({ tenant, repo }) => isNamed(view.filter, repo ?? tenant));
+  const matching = (await repositories(view)).filter(({ tenant, repo }) => matchesRepo(view.filter, repo ?? tenant));
   const [shown, pages] = paged(view, matching, REPOS_PER_PAGE);
   const sections = await Promise.all(
     shown.map(async (place) => {
-      const entries = await view.store.testimonies.list(place.tenant);
+      const entries = await new Testimonies(view.db).list(place.tenant);
       return section(
         place.repo ?? place.tenant,
         entries.map((each) => entry(view, place, each)),
@@ -43,7 +44,7 @@ export async function memoryPage(view: View): Promise<Html> {
 }
 
 /** Memory outlasts a repository's runs and state, so its name is taken from the newest entry's link. */
-async function repositories({ db }: View): Promise<Remembering[]> {
+async function repositories({ db }: View): Promise<Repository[]> {
   const { rows } = await sql<{ tenant: string; said: string | null }>`
     select tenant, (
       select said from testimony where tenant = kept.tenant and said like '%"url":%' order by number desc limit 1
@@ -53,7 +54,7 @@ async function repositories({ db }: View): Promise<Remembering[]> {
     .sort((a, b) => compareText(a.repo ?? a.tenant, b.repo ?? b.tenant));
 }
 
-function entry({ sites }: View, { tenant, repo }: Remembering, said: Testimony): Content {
+function entry({ sites }: View, { tenant, repo }: Repository, said: Testimony): Content {
   const { number, text, by, at, pull, url = "", finding } = said;
   const links = repo ? linksTo(sites, { tenant, repo, number: pull }) : undefined;
   const where = link(links && links.pull + (/#[\w-]+$/.exec(url)?.[0] ?? ""), `#${pull}`);

@@ -7,8 +7,8 @@ import { FAILURES } from "../../review/failures.js";
 import { asDiff } from "../../review/proof/edits.js";
 import type { Audit, Citation, Finding, Proof, Report, Status, Verdict } from "../../review/report.js";
 import { isProven, isStanding } from "../../review/verdict/verdict.js";
-import { asItStands, attemptsAt, findReview, type StoredReview } from "../../scoreboard/history.js";
-import { spendingOfRun } from "../../scoreboard/spending.js";
+import { attemptsAt, findReview, type StoredReview, withLatestState } from "../../scoreboard/history.js";
+import { spendingBy } from "../../scoreboard/spending.js";
 import type { TimelineEntry } from "../../scoreboard/timeline.js";
 import type { AttemptRow } from "../../store/history-tables.js";
 import { raiserOf } from "../../store/scores.js";
@@ -42,7 +42,7 @@ export async function runPage(view: View): Promise<Html | undefined> {
   if (!run) return undefined;
   const [attempts, byModel, review] = await Promise.all([
     attemptsAt(view.db, [run.run]),
-    spendingOfRun(view.db, run.id),
+    spendingBy(view.db, "model", [run.id]),
     findReview(view.db, run),
   ]);
   const { spending } = attempts.find(({ id }) => id === run.id) ?? {};
@@ -132,7 +132,7 @@ function findings(report: Report, { latest }: StoredReview, links: Links | undef
   };
   return [
     soft(auditHeadline(report)),
-    report.findings.map((each) => finding(each, asItStands(each, latest), report, cite)),
+    report.findings.map((each) => finding(each, withLatestState(each, latest), report, cite)),
   ];
 }
 

@@ -1,6 +1,5 @@
 import { type Filter, parsePeriod, parseSearch } from "../../scoreboard/filter.js";
 import type { Database } from "../../store/schema.js";
-import type { Store } from "../../store/store.js";
 import type { Sites } from "./links.js";
 
 export const ROOT = "/dashboard";
@@ -8,7 +7,6 @@ export const ROOT = "/dashboard";
 /** One request: what was asked for, and what there is to answer it from. */
 export interface View {
   db: Database;
-  store: Pick<Store, "ledger" | "testimonies">;
   sites: Sites;
   /** After the root, as in `/runs`. */
   path: string;

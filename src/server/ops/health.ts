@@ -1,6 +1,6 @@
 import { Registry } from "prom-client";
 import { isDiskFull } from "../../repo/mirror-cache.js";
-import type { Backlog, Ledger } from "../../store/ledger.js";
+import type { Backlog, Jobs } from "../../store/jobs.js";
 import { within } from "../../util/waiting.js";
 import type { Handler } from "../host.js";
 import type { Metrics } from "./metrics.js";
@@ -8,7 +8,7 @@ import type { Metrics } from "./metrics.js";
 const STORE_ANSWERS_WITHIN_MS = 2000;
 
 export interface HealthOptions {
-  ledger: Ledger;
+  jobs: Jobs;
   metrics: Metrics;
   dataDir: string;
   phase(): "starting" | "running" | "draining";
@@ -16,9 +16,9 @@ export interface HealthOptions {
 }
 
 /** Serves /healthz, /readyz and /metrics. */
-export function healthHandler({ ledger, metrics, dataDir, phase, isStuck }: HealthOptions): Handler {
+export function healthHandler({ jobs, metrics, dataDir, phase, isStuck }: HealthOptions): Handler {
   const backlog = (): Promise<Backlog[] | undefined> =>
-    within(STORE_ANSWERS_WITHIN_MS, ledger.backlog()).catch(() => undefined);
+    within(STORE_ANSWERS_WITHIN_MS, jobs.backlog()).catch(() => undefined);
 
   return async (request, response) => {
     const answer = (status: number, body: string, type = "text/plain"): true => {

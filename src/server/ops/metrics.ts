@@ -1,7 +1,7 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
 import type { Conversation, Outcome, RunConversation } from "../../review/conversation/conversation.js";
 import type { Usage } from "../../review/report.js";
-import type { Backlog } from "../../store/ledger.js";
+import type { Backlog } from "../../store/jobs.js";
 
 const REVIEW_SECONDS = [5, 15, 30, 60, 120, 300, 600, 1800, 3600];
 

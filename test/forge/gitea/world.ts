@@ -32,7 +32,7 @@ export async function serve(variables: Record<string, string | undefined>) {
   const service = await startServer(env, settings);
   const store = await openStore(settings);
   onTestFinished(() => service.stop(0).then(() => store.close()));
-  return { hook: `http://127.0.0.1:${port}/api/gitea/webhooks`, jobs: () => store.ledger.list() };
+  return { hook: `http://127.0.0.1:${port}/api/gitea/webhooks`, jobs: () => store.jobs.list() };
 }
 
 /** A server on loopback that answers as told, for what a real Gitea cannot be made to do. */

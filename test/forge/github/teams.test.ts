@@ -60,8 +60,8 @@ it("comes back to a job only when the hour's limit has ended", async () => {
   const headers = { "x-ratelimit-remaining": "0", "x-ratelimit-reset": String(reset) };
   app.github.failNext(ROUTE.pull, { status: 403, headers });
   await app.deliver(app.pr.event("opened"));
-  await until(async () => expect(await app.store.ledger.list()).toMatchObject([{ failures: 1 }]));
-  expect((await app.store.ledger.list())[0]?.run_at).toBeGreaterThan(reset * 1000);
+  await until(async () => expect(await app.store.jobs.list()).toMatchObject([{ failures: 1 }]));
+  expect((await app.store.jobs.list())[0]?.run_at).toBeGreaterThan(reset * 1000);
 });
 
 it.each([

@@ -67,7 +67,7 @@ export async function start({ policy = "", script, env, ...world }: World = {}) 
       github.failNext(route, { status: 403, ...fault });
       await app.deliver(event);
       await until(() => expect(github.requests.some((each) => each.route === route && each.status >= 400)).toBe(true));
-      await until(async () => expect((await app.store.ledger.list()).every(({ lease }) => !lease)).toBe(true));
+      await until(async () => expect((await app.store.jobs.list()).every(({ lease }) => !lease)).toBe(true));
     },
     state: () => app.store.records.loadState(`github/${app.repo.id}#${pr.number}`),
   });

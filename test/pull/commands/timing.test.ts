@@ -21,7 +21,7 @@ describe("a command around a running review", () => {
     await until(() => expect(app.model.calls).not.toEqual([]));
     await app.deliver(app.pr.commentEvent(app.pr.addComment("maintainer", "/crosscheck fix")));
     await until(async () =>
-      expect((await app.store.ledger.list()).filter(({ kind }) => kind === "work")).toHaveLength(2),
+      expect((await app.store.jobs.list()).filter(({ kind }) => kind === "work")).toHaveLength(2),
     );
     typed = true;
     await app.idle();

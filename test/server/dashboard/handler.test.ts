@@ -24,7 +24,7 @@ import {
   storeWith,
   TOKEN,
 } from "../../scoreboard/runs.js";
-import { hold, inBothModes } from "../../store/modes.js";
+import { hold, inBothModes, spend } from "../../store/modes.js";
 
 const basic = (credentials: string) => `Basic ${Buffer.from(credentials).toString("base64")}`;
 const serveOne = async () => serve(await storeWith([row(report(), { id: "one" })]));
@@ -262,7 +262,7 @@ inBothModes((mode) => {
   it("orders spending by the amounts that it shows, whatever the caps assume", async () => {
     const store = await stored();
     const book = (model: string, usd: number, unknown: Spend) =>
-      store.records.addSpend("github/1", { model, tokens: 1000, usd, unknown, at: Date.now() });
+      spend(store, "github/1", { model, tokens: 1000, usd, unknown, at: Date.now() });
     await book("guessed", 9, { tokens: 1000, usd: 9 });
     await book("priced", 1, NO_SPEND);
     expect(await read(`${await serve(store)}/dashboard/spending`)).toMatch(/By model priced .* guessed /);

@@ -103,7 +103,7 @@ export async function fillWithSamples(store: Stored, count: number) {
     { ...ENDINGS.answered, task: "/crosscheck ask" },
   ];
   await addJob(store, 301, { type: "retry", head: hashOf(301, 40) }, 600_000, "example/shop");
-  const [job] = await store.ledger.list();
+  const [job] = await store.jobs.list();
   for (const [index, more] of others.entries()) {
     const place = { tenant: "github/1", repo: "example/shop", number: 301 + index };
     const made = attempt(`other${index}`, {
@@ -117,8 +117,8 @@ export async function fillWithSamples(store: Stored, count: number) {
     const isPriced = made.outcome !== "answered";
     const amount = { tokens: 40_000, usd: 0.3 };
     const entry = { ...amount, at: made.ended_at, model: `example/model-${isPriced ? "a" : "d"}` };
-    const payer = { ...place, attempt: made.id };
-    await store.records.addSpend("github/1", { ...entry, unknown: isPriced ? NO_SPEND : amount }, undefined, payer);
+    const payer = { ...place, attempt: made.id, installation: "github/1" };
+    await store.records.addSpend(payer, { ...entry, unknown: isPriced ? NO_SPEND : amount });
   }
   const said = { by: "maintainer", at: now, pull: 7, url: "https://github.example/example/shop/pull/7#issuecomment-1" };
   await store.testimonies.add(

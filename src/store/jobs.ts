@@ -11,15 +11,11 @@ export interface Backlog {
 }
 
 /** Reads what the queue holds: the unfinished jobs of all processes. */
-export class Ledger {
-  readonly #db: Database;
-
-  constructor(db: Database) {
-    this.#db = db;
-  }
+export class Jobs {
+  constructor(private readonly db: Database) {}
 
   list(): Promise<StoredJob[]> {
-    return this.#db.selectFrom("jobs").selectAll().orderBy("seq").execute();
+    return this.db.selectFrom("jobs").selectAll().orderBy("seq").execute();
   }
 
   async backlog(): Promise<Backlog[]> {
@@ -27,12 +23,12 @@ export class Ledger {
     const { rows } = await sql<Backlog>`
       select kind, count(*) as count, ${now} - min(run_at) as "oldestMs",
         case when lease is not null then 'running' when run_at <= ${now} then 'waiting' else 'delayed' end as state
-      from jobs group by kind, state`.execute(this.#db);
+      from jobs group by kind, state`.execute(this.db);
     return rows;
   }
 
   /** The repositories that are still installed. */
   repositories(): Promise<{ installation: string; tenant: string }[]> {
-    return this.#db.selectFrom("repos").select(["installation", "tenant"]).distinct().execute();
+    return this.db.selectFrom("repos").select(["installation", "tenant"]).distinct().execute();
   }
 }

@@ -1,11 +1,9 @@
 import { existsSync } from "node:fs";
 import {
-  CompiledQuery,
   type DatabaseConnection,
   type Dialect,
   DummyDriver,
   Kysely,
-  PostgresDialect,
   type QueryResult,
   SqliteAdapter,
   SqliteIntrospector,
@@ -14,39 +12,30 @@ import {
 import type Libsql from "libsql/promise";
 import pLimit from "p-limit";
 import type { Settings } from "../config/settings.js";
-import type { Database } from "../store/schema.js";
 import { messageOf, UsageError } from "../util/errors.js";
+import type { Database } from "./schema.js";
 
 type Storage = Pick<Settings, "dataDir" | "databaseUrl">;
 
 const NO_TABLE = /no such table|relation .* does not exist/;
 const CONNECTIONS = 2;
-const QUERY_WITHIN_MS = 60_000;
 /** With its default memory PostgreSQL sorts the reviews on disk, and it compiles a query for longer than that saves. */
-const FOR_TOTALS = CompiledQuery.raw("set work_mem = '64MB'; set jit = off");
+const FOR_TOTALS = "set work_mem = '64MB'; set jit = off";
 
 /**
  * Connections of their own to the server's database, so that a slow page holds up no job and no webhook.
  * Unlike `openStore`, this creates nothing and migrates nothing.
  */
 export async function openReadOnly({ dataDir, databaseUrl }: Storage): Promise<Database> {
-  if (!databaseUrl) {
-    const [{ sqliteFile }, libsql] = await Promise.all([import("../store/sqlite.js"), import("libsql/promise")]);
-    return new Kysely({ dialect: offThread(() => connect(libsql.default, sqliteFile(dataDir))) });
-  }
-  const [{ createPool }, { default: pg }] = await Promise.all([import("../store/postgres.js"), import("pg")]);
-  const types = new pg.TypeOverrides();
-  types.setTypeParser(pg.types.builtins.INT8, Number);
-  const pool = createPool(databaseUrl, { max: CONNECTIONS, query_timeout: QUERY_WITHIN_MS, types });
-  const onCreateConnection = async (connection: DatabaseConnection): Promise<void> =>
-    void (await connection.executeQuery(FOR_TOTALS));
-  return new Kysely({ dialect: new PostgresDialect({ pool, onCreateConnection }) });
+  if (databaseUrl) return (await import("./postgres.js")).connect(databaseUrl, CONNECTIONS, FOR_TOTALS);
+  const [{ sqliteFile }, libsql] = await Promise.all([import("./sqlite.js"), import("libsql/promise")]);
+  return new Kysely({ dialect: offThread(() => connect(libsql.default, sqliteFile(dataDir))) });
 }
 
 /** For a command, which may have been pointed anywhere. */
 export async function openExisting(storage: Storage): Promise<Database> {
   const { dataDir, databaseUrl } = storage;
-  const place = databaseUrl ? "DATABASE_URL" : (await import("../store/sqlite.js")).sqliteFile(dataDir);
+  const place = databaseUrl ? "DATABASE_URL" : (await import("./sqlite.js")).sqliteFile(dataDir);
   const none = `There is no Crosscheck database at ${place}. Only \`crosscheck serve\` stores runs: use its CROSSCHECK_DATA_DIR or DATABASE_URL.`;
   const old = `The database at ${place} is from an earlier release. Start \`crosscheck serve\` once to upgrade it.`;
   if (databaseUrl ? !/^postgres(ql)?:\/\//.test(databaseUrl) : !existsSync(place)) throw new UsageError(none);
@@ -76,13 +65,13 @@ async function connect(Connection: typeof Libsql, file: string): Promise<Libsql>
  */
 function offThread(open: () => Promise<Libsql>): Dialect {
   // A connection that is busy on that thread would block ours, so each has one statement at a time.
-  const inTurn = pLimit(CONNECTIONS);
+  const limit = pLimit(CONNECTIONS);
   const idle: Libsql[] = [];
   let isClosed = false;
   const release = (database: Libsql): void => void (isClosed ? database.close() : idle.push(database));
   const connection: DatabaseConnection = {
     executeQuery: <Row>({ sql, parameters }: { sql: string; parameters: readonly unknown[] }) =>
-      inTurn(async (): Promise<QueryResult<Row>> => {
+      limit(async (): Promise<QueryResult<Row>> => {
         const database = idle.pop() ?? (await open());
         try {
           const statement = await database.prepare(`with result as materialized (${sql}) select * from result`);
