@@ -3,14 +3,14 @@ import { LIMITS } from "../util/limits.js";
 
 /**
  * Matches one glob without backtracking. Glob libraries compile to regular expressions, on which a dozen stars take
- * minutes. Here each part of the glob turns the places that the path can have reached into the next such places.
+ * minutes. Here each part of the glob maps the offsets that a match can have reached in the path to the next ones.
  */
 
-/** Offsets into the path, ascending and without repeats. */
-type Places = readonly number[];
-type Part = (path: string, from: Places) => Places;
+/** Ascending, and without repeats. */
+type Offsets = readonly number[];
+type Part = (path: string, from: Offsets) => Offsets;
 
-/** No file system has longer names. It bounds the groups that try each place by itself. */
+/** No file system has longer names. It bounds the groups that try each offset by itself. */
 const MAX_NAME = 255;
 const MAX_NESTING = 4;
 const QUANTIFIER = "has a ? or + after a group, as a regular expression would";
@@ -33,7 +33,7 @@ const POSIX_CLASSES: Readonly<Record<string, string>> = {
 const TOKEN =
   /\\.|\*+(?!\()|[@+*?!]\(|\[[!^]?\]?(?:\[:\w{4,6}:\]|(?!\[:\w{4,6}:\])[^\]])*\](?:\+(?!\())?|\{(?:.\.\..|\d{1,9}\.\.\d{1,9})\}|[^\\*?@+![{}(),|]+|./gs;
 
-/** The places that parts have been tried at, or have reached, in the match that is under way. */
+/** The offsets that parts have been tried at, or have reached, in the match that is under way. */
 let steps = 0;
 
 /** Runs the matches of one path. Each is linear in the path, but a list can hold thousands of groups. */
@@ -42,7 +42,7 @@ export function withinSteps<T>(match: () => T): T {
   return match();
 }
 
-function counted(part: Part, path: string, from: Places): Places {
+function counted(part: Part, path: string, from: Offsets): Offsets {
   const reached = part(path, from);
   steps += from.length + reached.length;
   if (steps <= LIMITS.globSteps) return reached;
@@ -50,7 +50,7 @@ function counted(part: Part, path: string, from: Places): Places {
 }
 
 /** The result gives the lengths of a path's beginnings that the glob matches. */
-export function compileGlob(glob: string): (path: string) => Places {
+export function compileGlob(glob: string): (path: string) => Offsets {
   const tokens = glob.match(TOKEN) ?? [];
   if (/\}\+(?!\()/.test(glob)) throw new Error(QUANTIFIER);
   const closers = pairUp(tokens);
@@ -164,26 +164,26 @@ function inSet(set: string): (character: string) => boolean {
 }
 
 const withinName: Part = (path, from) => {
-  const places: number[] = [];
+  const offsets: number[] = [];
   for (let at of from) {
-    if (at <= (places.at(-1) ?? -1)) continue;
-    places.push(at);
-    while (at < path.length && path[at] !== "/") places.push(++at);
+    if (at <= (offsets.at(-1) ?? -1)) continue;
+    offsets.push(at);
+    while (at < path.length && path[at] !== "/") offsets.push(++at);
   }
-  return places;
+  return offsets;
 };
 
 const anything: Part = (path, [first = 0]) => Array.from({ length: path.length - first + 1 }, (_, at) => first + at);
 
 const anyFolders: Part = (path, from) => {
-  const places: number[] = [];
-  for (let at = path.indexOf("/", from[0]); at >= 0; at = path.indexOf("/", at + 1)) places.push(at + 1);
-  return from.length === 1 ? [...from, ...places] : ascending([...from, ...places]);
+  const offsets: number[] = [];
+  for (let at = path.indexOf("/", from[0]); at >= 0; at = path.indexOf("/", at + 1)) offsets.push(at + 1);
+  return from.length === 1 ? [...from, ...offsets] : ascending([...from, ...offsets]);
 };
 
 function chain(parts: readonly Part[]): Part {
   return (path, from) =>
-    parts.reduce((places, part) => (places.length > 0 ? counted(part, path, places) : places), from);
+    parts.reduce((offsets, part) => (offsets.length > 0 ? counted(part, path, offsets) : offsets), from);
 }
 
 function either(choices: readonly Part[]): Part {
@@ -212,6 +212,6 @@ function noneOf(part: Part): Part {
     );
 }
 
-function ascending(places: Iterable<number>): Places {
-  return [...new Set(places)].sort((a, b) => a - b);
+function ascending(offsets: Iterable<number>): Offsets {
+  return [...new Set(offsets)].sort((a, b) => a - b);
 }

@@ -41,13 +41,14 @@ export async function readNeverSend(source: Source, policy: Policy): Promise<Nev
   ]);
 
   const lists = [policy.never_send, owners, ...maintainers];
-  const [listed, changeLists] = [matchAny(lists), matchAny(own)];
-  const keepers = [policy.never_send, owners].map((globs) => matchAny([["**", ...globs]]));
+  const [hiddenByPolicy, hiddenByChange] = [matchAny(lists), matchAny(own)];
+  // Only the policy in force and the owner's can take a credential file back, with `!`.
+  const notTakenBack = [policy.never_send, owners].map((globs) => matchAny([["**", ...globs]]));
   return {
     hiddenBy(path) {
-      if (listed(path)) return "policy";
-      if (isCredentialFile(path) && keepers.every((keeps) => keeps(path))) return "built-in";
-      return changeLists(path) ? "change" : undefined;
+      if (hiddenByPolicy(path)) return "policy";
+      if (isCredentialFile(path) && notTakenBack.every((matches) => matches(path))) return "built-in";
+      return hiddenByChange(path) ? "change" : undefined;
     },
     lists: [...new Map([...lists, ...own].filter(({ length }) => length).map((list) => [list.join(), list])).values()],
   };

@@ -19,12 +19,12 @@ export interface Rules {
 }
 
 /** The paths that a rule covers. */
-interface Reach extends Pick<Guidance, "scope" | "appliesTo"> {
-  /** How many names of a path it fixes. */
+interface RuleScope extends Pick<Guidance, "scope" | "appliesTo"> {
+  /** How specific it is: the number of literal path segments. */
   depth: number;
 }
 
-type Ranked = Guidance & Reach & { rank: number };
+type Ranked = Guidance & RuleScope & { rank: number };
 
 const MAX_IMPORTS = 200;
 const HIDDEN: Unused = { reason: "it is never sent", broken: false };
@@ -39,8 +39,8 @@ export async function readRules(
   changed?: readonly string[],
 ): Promise<Rules> {
   const ruleTree = await store.tree(commit, RULE_FILE);
-  const isWanted = (covers: PathFilter): boolean => changed?.some(covers) ?? true;
-  const numbers = new Map(unique(changed ?? []).map((file, at) => [file, at]));
+  const isRelevant = (covers: PathFilter): boolean => changed?.some(covers) ?? true;
+  const indexOfChanged = new Map(unique(changed ?? []).map((file, at) => [file, at]));
   const found: Ranked[] = [];
   const unused: Rules["unused"] = [];
   const left = { files: LIMITS.ruleFiles, bytes: LIMITS.ruleBytes, globs: LIMITS.ruleGlobs };
@@ -93,22 +93,22 @@ export async function readRules(
     left.globs -= globs?.length ?? 0;
     const problem = globs && (left.globs < 0 ? OVER_LIMIT : globs.map(describeGlobProblem).find(Boolean));
     if (problem) return refuse(file, problem);
-    const reach = await reachOf(folder, globs, true, numbers).catch((error: unknown) =>
+    const scope = await scopeOf(folder, globs, true, indexOfChanged).catch((error: unknown) =>
       error instanceof LimitError ? refuse(file, "its globs take too long to match") : Promise.reject(error),
     );
-    if (!reach || !text.trim() || !isWanted(reach.appliesTo)) return;
-    const rule = { file, text, line, rank, ...reach };
+    if (!scope || !text.trim() || !isRelevant(scope.appliesTo)) return;
+    const rule = { file, text, line, rank, ...scope };
     found.push(rule);
     if (format.imports) await followImports(rule, folder);
   }
 
   for (const { paths, text } of policy.instructions) {
-    const rule = { file: policy.file, text, rank: -1, ...(await reachOf("", paths, false, numbers)) };
-    if (isWanted(rule.appliesTo)) found.push(rule);
+    const rule = { file: policy.file, text, rank: -1, ...(await scopeOf("", paths, false, indexOfChanged)) };
+    if (isRelevant(rule.appliesTo)) found.push(rule);
   }
   const files = await flatMapInTurns(ruleTree.keys(), (name) => {
     const source = asRuleFile(name);
-    return source && isWanted((file) => file.startsWith(source.folder)) ? source : [];
+    return source && isRelevant((file) => file.startsWith(source.folder)) ? source : [];
   });
   // The nearest first, so that a limit costs the most general.
   files.sort((a, b) => b.folder.length - a.folder.length || a.rank - b.rank);
@@ -145,13 +145,13 @@ function missingImport(name: string, inRepository: boolean): Unused {
   return { reason, broken: inRepository };
 }
 
-/** The paths in `numbers` are matched ahead, since every stage asks about each of them. */
-async function reachOf(
+/** The paths in `indexOfChanged` are matched ahead, since every stage asks about each of them. */
+async function scopeOf(
   folder: string,
   written: readonly string[] | undefined,
   shallowStar: boolean,
-  numbers: ReadonlyMap<string, number>,
-): Promise<Reach> {
+  indexOfChanged: ReadonlyMap<string, number>,
+): Promise<RuleScope> {
   await ownTurn();
   const folderDepth = folder.split("/").length - 1;
   const isEverything = written?.every((glob) => /^(\*\*?|\*\*\/\*)$/.test(glob)) ?? true;
@@ -163,15 +163,15 @@ async function reachOf(
   // In a nested folder, people write globs from there or from the top.
   const fromTop = globs.some((glob) => glob.replace(/^!/, "").startsWith(folder));
   const covers: PathFilter = (file) => file.startsWith(folder) && matches(fromTop ? file : file.slice(folder.length));
-  const answers = new Uint8Array(numbers.size);
-  await eachInTurns(numbers, ([file, at]) => answers.fill(Number(covers(file)), at, at + 1));
-  const fixedNames = (glob: string): number => glob.split("/").filter((name) => /^[^*]*[^*.]$/.test(name)).length;
-  const fixed = Math.min(...globs.filter((glob) => !glob.startsWith("!")).map(fixedNames));
+  const answers = new Uint8Array(indexOfChanged.size);
+  await eachInTurns(indexOfChanged, ([file, at]) => answers.fill(Number(covers(file)), at, at + 1));
+  const literalSegments = (glob: string): number => glob.split("/").filter((name) => /^[^*]*[^*.]$/.test(name)).length;
+  const fixed = Math.min(...globs.filter((glob) => !glob.startsWith("!")).map(literalSegments));
   return {
     scope: globs.join(", ") + (folder && ` in ${folder}`),
     // Any glob says more than its folder alone.
     depth: Math.max(folderDepth, (fromTop ? 0 : folderDepth) + fixed) + 0.5,
-    appliesTo: (file) => Boolean(answers[numbers.get(file) ?? -1] ?? covers(file)),
+    appliesTo: (file) => Boolean(answers[indexOfChanged.get(file) ?? -1] ?? covers(file)),
   };
 }
 

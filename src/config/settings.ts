@@ -3,7 +3,7 @@ import type { Registries } from "../packages/pins.js";
 import type { Env } from "../repo/git.js";
 import type { Budget } from "../review/plan.js";
 import type { Spend } from "../review/usage.js";
-import { remember, unique } from "../util/collections.js";
+import { unique } from "../util/collections.js";
 import { UsageError } from "../util/errors.js";
 import { inferFamily } from "./presets.js";
 import { type Provider, resolveProvider } from "./providers.js";
@@ -68,19 +68,8 @@ export interface Settings {
 }
 
 const MINUTE = 60;
-const DEFAULTS = {
-  hosted: { timeout: 20 * MINUTE, stall: 5 * MINUTE, minutes: 60 },
-  local: { timeout: 120 * MINUTE, stall: 30 * MINUTE, minutes: 480 },
-  tokens: 5_000_000,
-  usd: 10,
-  prCap: { tokens: 15_000_000, usd: 30 },
-  dailyCap: { tokens: 100_000_000, usd: 200 },
-  pushDelay: 30,
-  jobs: 8,
-  proofs: 5,
-  mirrorGb: 10,
-  keepDays: 90,
-};
+const HOSTED_TIMES = { timeout: 20 * MINUTE, stall: 5 * MINUTE, minutes: 60 };
+const LOCAL_TIMES = { timeout: 120 * MINUTE, stall: 30 * MINUTE, minutes: 480 };
 
 /** The settings as they were written. A misspelt limit is refused, since its default would stay in force. */
 export function readRawSettings(env: Env, configPath?: string): SettingsFile {
@@ -111,63 +100,60 @@ export function loadSettings(env: Env, configPath?: string): Settings {
   const raw = readRawSettings(env, configPath);
   if (!raw.models?.length) throw noModels(env);
 
-  const providers = new Map<string, Provider>();
-  const resolve = (id: string, withFallback = true): ModelSettings => {
-    const [, providerName, name] = /^([\w.-]+)\/(\S+)$/.exec(id) ?? [];
-    if (!providerName || !name) {
-      throw new UsageError(
-        `"${id}" is not a model. Write provider/model, with commas between models, in CROSSCHECK_MODELS and CROSSCHECK_AUDITOR, or under \`models\` and \`auditor\` in the settings file.`,
-      );
-    }
-    const provider = remember(providers, providerName.toLowerCase(), () => resolveProvider(providerName, env, raw));
-    const { fallback, ...options } = optionsFor(id, raw);
-    const defaults = provider.local ? DEFAULTS.local : DEFAULTS.hosted;
-    return {
-      ...options,
-      id,
-      name,
-      provider,
-      family: options.family?.toLowerCase() ?? inferFamily(name),
-      fallback: fallback && withFallback ? resolve(fallback, false) : undefined,
-      timeoutMs: timerMs(raw.timeout ?? defaults.timeout),
-      stallMs: timerMs(raw.stall_timeout ?? defaults.stall),
-    };
-  };
-
   const [panel = [], auditors = []] = [raw.models, raw.auditor].map((ids) =>
-    unique(ids ?? []).map((id) => resolve(id)),
+    unique(ids ?? []).map((id) => resolveModel(id, env, raw)),
   );
-  const seated = [...panel, ...auditors];
-  const withFallbacks = [...seated, ...seated.flatMap((model) => model.fallback ?? [])];
+  const named = [...panel, ...auditors];
+  const withFallbacks = [...named, ...named.flatMap((model) => model.fallback ?? [])];
   const models = withFallbacks.filter((model, index) => withFallbacks.findIndex(({ id }) => id === model.id) === index);
-  const minutes = (models.some((model) => model.provider.local) ? DEFAULTS.local : DEFAULTS.hosted).minutes;
+  const { minutes } = models.some((model) => model.provider.local) ? LOCAL_TIMES : HOSTED_TIMES;
   return {
     panel,
     auditors,
     models,
     budget: {
-      tokens: raw.max_tokens ?? DEFAULTS.tokens,
-      usd: raw.max_usd ?? DEFAULTS.usd,
+      tokens: raw.max_tokens ?? 5_000_000,
+      usd: raw.max_usd ?? 10,
       ms: timerMs((raw.max_minutes ?? minutes) * MINUTE),
     },
-    prCap: { tokens: raw.max_pr_tokens ?? DEFAULTS.prCap.tokens, usd: raw.max_pr_usd ?? DEFAULTS.prCap.usd },
-    dailyCap: {
-      tokens: raw.max_daily_tokens ?? DEFAULTS.dailyCap.tokens,
-      usd: raw.max_daily_usd ?? DEFAULTS.dailyCap.usd,
-    },
-    jobs: raw.jobs ?? DEFAULTS.jobs,
-    mirrorBytes: (raw.mirror_gb ?? DEFAULTS.mirrorGb) * 1e9,
-    keepMs: (raw.keep_days ?? DEFAULTS.keepDays) * 24 * 60 * MINUTE * 1000,
+    prCap: { tokens: raw.max_pr_tokens ?? 15_000_000, usd: raw.max_pr_usd ?? 30 },
+    dailyCap: { tokens: raw.max_daily_tokens ?? 100_000_000, usd: raw.max_daily_usd ?? 200 },
+    jobs: raw.jobs ?? 8,
+    mirrorBytes: (raw.mirror_gb ?? 10) * 1e9,
+    keepMs: (raw.keep_days ?? 90) * 24 * 60 * MINUTE * 1000,
     dashboardToken: raw.dashboard_token,
     ...storageOf(env, raw),
     registries: registriesOf(raw),
     allowedOwners: raw.allowed_owners?.map((owner) => owner.toLowerCase().replace(/^@/, "")),
-    pushDelayMs: timerMs(raw.push_delay ?? DEFAULTS.pushDelay),
+    pushDelayMs: timerMs(raw.push_delay ?? 30),
     forks: raw.forks ?? "wait",
     sandbox: raw.sandbox ?? "off",
-    maxProofs: raw.max_proofs ?? DEFAULTS.proofs,
+    maxProofs: raw.max_proofs ?? 5,
     secrets: knownSecrets(env, raw),
     warnings: unknownVariables(env, raw).map(({ name, fix }) => `${name} is set, and has no effect. ${fix}`),
+  };
+}
+
+/** A fallback's own fallback is not used. */
+export function resolveModel(id: string, env: Env, raw: SettingsFile, withFallback = true): ModelSettings {
+  const [, providerName, name] = /^([\w.-]+)\/(\S+)$/.exec(id) ?? [];
+  if (!providerName || !name) {
+    throw new UsageError(
+      `"${id}" is not a model. Write provider/model, with commas between models, in CROSSCHECK_MODELS and CROSSCHECK_AUDITOR, or under \`models\` and \`auditor\` in the settings file.`,
+    );
+  }
+  const provider = resolveProvider(providerName, env, raw);
+  const { fallback, ...options } = optionsFor(id, raw);
+  const times = provider.local ? LOCAL_TIMES : HOSTED_TIMES;
+  return {
+    ...options,
+    id,
+    name,
+    provider,
+    family: options.family?.toLowerCase() ?? inferFamily(name),
+    fallback: fallback && withFallback ? resolveModel(fallback, env, raw, false) : undefined,
+    timeoutMs: timerMs(raw.timeout ?? times.timeout),
+    stallMs: timerMs(raw.stall_timeout ?? times.stall),
   };
 }
 

@@ -49,7 +49,7 @@ export class TrustedFiles {
   }
 
   customLensFiles(): Map<string, string> {
-    const files = this.#find((file) => {
+    const files = [...this.#tree.keys()].filter((file) => {
       const lower = file.toLowerCase();
       return path.posix.dirname(lower) === CUSTOM_LENS_FOLDER && lower.endsWith(".md") && !lower.endsWith("/readme.md");
     });
@@ -71,10 +71,6 @@ export class TrustedFiles {
   /** Built-in and custom. */
   lensNames(): string[] {
     return unique([...builtInLensNames(), ...this.customLensFiles().keys()]);
-  }
-
-  #find(matches: PathFilter): string[] {
-    return [...this.#tree.keys()].filter(matches);
   }
 
   async #readConfig(name: string): Promise<string> {

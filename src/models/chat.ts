@@ -7,6 +7,7 @@ import {
   answerOf,
   breakpoint,
   type Dialect,
+  firstMessage,
   type ModelRequest,
   mayMark,
   type Protocol,
@@ -54,7 +55,7 @@ const chunkSchema = z.object({
 export const chat: Protocol = { path: "/chat/completions", body, translate: (own) => own, read };
 
 function body(model: ModelSettings, dialect: Dialect, request: ModelRequest): Fields {
-  const { system, prefix, instruction, turns, tools } = request;
+  const { system, prefix, turns, tools } = request;
   const hint = model.provider.preset?.cacheHint;
   // Claude caches only up to a mark. One after the shared prefix serves the other lenses; the top-level one, later turns.
   const marked = hint === "control" && /claude|anthropic/i.test(model.name) && mayMark(model, dialect, "cache_control");
@@ -62,12 +63,6 @@ function body(model: ModelSettings, dialect: Dialect, request: ModelRequest): Fi
   const outputField = [model.provider.preset?.outputField, "max_tokens", "max_completion_tokens"].find(
     (field) => field && !dialect.refused.has(field),
   );
-  const opening = mark
-    ? [
-        { type: "text", text: prefix, ...mark },
-        { type: "text", text: instruction },
-      ]
-    : `${prefix}\n\n${instruction}`;
   return {
     model: model.name,
     ...(tools.length > 0 && { tools: tools.map((spec) => ({ type: "function", function: spec })) }),
@@ -78,7 +73,7 @@ function body(model: ModelSettings, dialect: Dialect, request: ModelRequest): Fi
     ...(marked && mark),
     messages: [
       ...(system ? [{ role: "system", content: system }] : []),
-      { role: "user", content: opening },
+      firstMessage(request, "text", mark),
       ...turns.flatMap((turn) => toMessages(turn, dialect)),
     ],
   };

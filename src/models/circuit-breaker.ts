@@ -13,7 +13,7 @@ const STOPS_PROVIDER: readonly FailureKind[] = ["auth", "billing", "connection"]
 const FIRST_BACKOFF_MS = 500;
 const MAX_BACKOFF_MS = 10_000;
 /** How long a rate limit or an overload is waited out past its tries. Most limits are counted by the minute. */
-const PATIENCE_MS = 2 * 60_000;
+const MAX_OUTAGE_WAIT_MS = 2 * 60_000;
 
 /** Shared by the models of one provider. */
 export class ProviderState {
@@ -23,10 +23,10 @@ export class ProviderState {
 }
 
 export interface Caller {
-  /** Failures with one subject may be that subject's own trouble, so it takes two to trip the breaker. */
+  /** The lens or the conversation. One may fail through its own prompt, so it takes two to trip the breaker. */
   subject: string;
   /** False where a fallback is ready, or a person is waiting for a diagnosis. */
-  patient: boolean;
+  waitsOutOutage: boolean;
   timeLimit: TimeLimit;
   signal: AbortSignal;
 }
@@ -102,19 +102,20 @@ export class CircuitBreaker {
   }
 
   /** Returns when to try again, or throws `error`. */
-  #planRetry({ subject, patient, timeLimit }: Caller, error: ModelError, tries: Tries): number {
+  #planRetry({ subject, waitsOutOutage, timeLimit }: Caller, error: ModelError, tries: Tries): number {
     const { kind, refusal, retryAfterMs: asked } = error;
     const othersExhausted = [...this.#outage.exhausted].some((other) => other !== subject);
     const allowed = Math.min(TRIES[kind] ?? 1, othersExhausted && !this.#hasResponded ? 2 : Number.POSITIVE_INFINITY);
     const hasTries = ++tries.failures < allowed;
     // A provider that asks for no wait is not counting by the minute.
-    const passes = patient && refusal?.remedy === "wait" && asked !== 0 && this.#outage.exhausted.size === 0;
+    const worthWaiting =
+      waitsOutOutage && refusal?.remedy === "wait" && asked !== 0 && this.#outage.exhausted.size === 0;
     const backoff = Math.min(MAX_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** (tries.failures - 1)) * (1 + Math.random() / 2);
     const wait = hasTries ? (asked ?? backoff) : Math.max(asked ?? 0, backoff);
     const inTime = wait < timeLimit.leftMs;
     if (inTime && asked) this.#pausedUntil = Math.max(this.#pausedUntil, performance.now() + asked);
 
-    if (inTime && (hasTries || (passes && tries.waitedMs < PATIENCE_MS))) {
+    if (inTime && (hasTries || (worthWaiting && tries.waitedMs < MAX_OUTAGE_WAIT_MS))) {
       tries.waitedMs += wait;
       timeLimit.spend(wait);
       return performance.now() + wait;

@@ -3,7 +3,7 @@ import type { ModelSettings } from "../config/settings.js";
 import type { TokenCounts } from "../review/usage.js";
 import { runsInOllama } from "./catalogue.js";
 import { ModelError } from "./errors.js";
-import { loadedContext } from "./transport.js";
+import { loadedContext } from "./listing.js";
 
 /** Ollama's default on a small card. */
 const SMALLEST_CONTEXT = 4096;

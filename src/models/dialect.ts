@@ -37,8 +37,8 @@ export function requestBody(model: ModelSettings, dialect: Dialect, request: Mod
   // `maxOutput` lowers any limit of the operator's. Providers refuse a second field for it.
   const limited = { ...model, max_output: model.max_output ?? (outputLimit(extra) ? undefined : maxOutput) };
   const { system, prefix } = request;
-  const spoken = dialect.systemRole ? request : { ...request, system: "", prefix: `${system}\n\n${prefix}` };
-  const whole = { ...protocol.body(limited, dialect, spoken), ...extra };
+  const adapted = dialect.systemRole ? request : { ...request, system: "", prefix: `${system}\n\n${prefix}` };
+  const whole = { ...protocol.body(limited, dialect, adapted), ...extra };
   for (const field of OUTPUT_LIMITS) {
     const limit = whole[field];
     if (maxOutput && typeof limit === "number") whole[field] = Math.min(limit, maxOutput);

@@ -2,24 +2,23 @@ import type { ModelSettings } from "../config/settings.js";
 import type { Conversation, Outcome, RunConversation } from "../review/conversation/conversation.js";
 import type { Model } from "../review/plan.js";
 import { remember } from "../util/collections.js";
-import { messageOf } from "../util/errors.js";
 import { hashOf } from "../util/hash.js";
 import { inSlot } from "../util/slot.js";
 import { describeModel } from "./catalogue.js";
 import { CircuitBreaker, ProviderState } from "./circuit-breaker.js";
 import { Client } from "./client.js";
 import { ContextWindow } from "./context-window.js";
-import { Lessons } from "./lessons.js";
+import { DialectCache } from "./dialect-cache.js";
 import { FairSlots } from "./slot.js";
 import { type PendingRequests, type RequestTimer, TimeLimit } from "./timeouts.js";
-import { converse, type Ending } from "./tool-loop.js";
+import { converse } from "./tool-loop.js";
 import { WarmUps } from "./warm-up.js";
 
 /** The operator's models. One pool serves every review in a process, so that providers' limits hold across them. */
 export class ModelPool {
   readonly #settings: ReadonlyMap<string, ModelSettings>;
   readonly #models = new Map<string, Promise<Model>>();
-  readonly #lessons = new Map<string, Lessons>();
+  readonly #dialects = new Map<string, DialectCache>();
   readonly #providers = new Map<string, { slots: FairSlots; pending: PendingRequests }>();
 
   constructor(models: readonly ModelSettings[]) {
@@ -42,7 +41,7 @@ export class ModelPool {
   runner(repository = ""): RunConversation {
     const review = Symbol();
     const providers = new Map<string, ProviderState>();
-    const learned = new Map<string, { breaker: CircuitBreaker } & ReturnType<Lessons["begin"]>>();
+    const perModel = new Map<string, { breaker: CircuitBreaker } & ReturnType<DialectCache["begin"]>>();
     const windows = new Map<string, Promise<ContextWindow>>();
     const lenses = new Set<string>();
     const warmUps = new WarmUps();
@@ -56,9 +55,9 @@ export class ModelPool {
         slots: new FairSlots(provider.concurrency),
         pending: new Set<RequestTimer>(),
       }));
-      const { breaker, dialect, keep } = remember(learned, settings.id, () => ({
+      const { breaker, dialect, keep } = remember(perModel, settings.id, () => ({
         breaker: new CircuitBreaker(remember(providers, provider.name, () => new ProviderState())),
-        ...remember(this.#lessons, settings.id, () => new Lessons(settings)).begin(),
+        ...remember(this.#dialects, settings.id, () => new DialectCache(settings)).begin(),
       }));
       if (lens) lenses.add(lens);
       const model = await this.#listing(settings);
@@ -73,24 +72,18 @@ export class ModelPool {
           dialect,
           breaker,
           subject: lens && lenses.size > 1 ? lens : key,
-          patient: !settings.fallback && !conversation.impatient,
+          waitsOutOutage: !settings.fallback && !conversation.impatient,
           timeLimit: new TimeLimit(settings, pending),
           signal,
           meter: conversation.meter,
           onToken: warmed,
         });
-        const filesRead = new Set<string>();
-        const ending = await converse(conversation, {
-          client,
-          filesRead,
-          window,
-          tools: dialect.tools,
-        }).catch((error): Ending<T> => ({ status: "failed", failure: { kind: "internal", detail: messageOf(error) } }));
+        const ending = await converse(conversation, { client, window, tools: dialect.tools });
         warmed();
         if (ending.status === "failed") signal.throwIfAborted();
         else keep();
         const durationMs = Math.round(performance.now() - started);
-        return { ...ending, filesRead: [...filesRead], usage: client.usage, durationMs };
+        return { ...ending, usage: client.usage, durationMs };
       });
     };
   }

@@ -61,6 +61,12 @@ export interface Protocol {
   read(events: AsyncIterable<unknown>, onProgress: (chars: number) => void): Promise<Reply>;
 }
 
+/** The first user message in OpenAI's protocols. A cache mark splits it into two parts of this `type`. */
+export function firstMessage({ prefix, instruction }: ModelRequest, type: string, mark: object | undefined): object {
+  const shared = { type, text: prefix, ...mark };
+  return { role: "user", content: mark ? [shared, { type, text: instruction }] : `${prefix}\n\n${instruction}` };
+}
+
 /** The provider has not refused this cache mark, and the operator has not removed it. */
 export function mayMark({ body }: ModelSettings, { refused }: Dialect, mark: string): boolean {
   return !refused.has(mark) && body?.[mark] !== null;

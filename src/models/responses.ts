@@ -6,6 +6,7 @@ import {
   answerOf,
   breakpoint,
   type Dialect,
+  firstMessage,
   type ModelRequest,
   type Protocol,
   type Reply,
@@ -47,14 +48,7 @@ const event = z.looseObject({ type: z.string().optional(), delta: z.string().opt
 export const responses: Protocol = { path: "/responses", body, translate, read };
 
 function body(model: ModelSettings, dialect: Dialect, request: ModelRequest): Record<string, unknown> {
-  const { system, prefix, instruction, turns, tools } = request;
-  const mark = breakpoint(model, dialect);
-  const opening = mark
-    ? [
-        { type: "input_text", text: prefix, ...mark },
-        { type: "input_text", text: instruction },
-      ]
-    : `${prefix}\n\n${instruction}`;
+  const { system, prefix, turns, tools } = request;
   return {
     model: model.name,
     ...(tools.length > 0 && { tools: tools.map((spec) => ({ type: "function", ...spec, strict: false })) }),
@@ -65,7 +59,7 @@ function body(model: ModelSettings, dialect: Dialect, request: ModelRequest): Re
     ...(model.max_output && { max_output_tokens: model.max_output }),
     ...(model.provider.preset?.cacheHint === "key" && { prompt_cache_key: hashOf([system, prefix]) }),
     ...(system && { instructions: system }),
-    input: [{ role: "user", content: opening }, ...turns.flatMap(toItems)],
+    input: [firstMessage(request, "input_text", breakpoint(model, dialect)), ...turns.flatMap(toItems)],
   };
 }
 
@@ -89,7 +83,8 @@ async function read(events: AsyncIterable<unknown>, onProgress: (chars: number) 
   for await (const raw of events) {
     const data = event.safeParse(raw).data;
     if (!data || data.type === "error" || data.error) throw providerError(undefined, raw);
-    if (data.type === "response.output_item.done") finishedItems.push(...[item.safeParse(data.item).data ?? []].flat());
+    const finished = data.type === "response.output_item.done" && item.safeParse(data.item).data;
+    if (finished) finishedItems.push(finished);
     final = response.safeParse(data.response ?? (data.type ? undefined : data)).data ?? final;
     onProgress(data.delta?.length ?? Number(!NO_OUTPUT.test(data.type ?? "")));
   }

@@ -21,34 +21,38 @@ const PROMPT_SHARE = 0.8;
 const UNPARSED_CALL =
   /\[TOOL_REQUEST\]|\[TOOL_CALLS\]|<tool_call>|<function[=_]|^\s*(```\w*\s*)?\{\s*"name"\s*:[^{]*"(arguments|parameters)"/;
 
-export type Ending<T> = { status: "done"; answer: T } | { status: "failed"; failure: Failure; answer?: T };
+type Ending<T> = { status: "done"; answer: T } | { status: "failed"; failure: Failure; answer?: T };
 
-export interface LoopOptions {
+interface LoopOptions {
   client: Client;
   window: ContextWindow;
   tools: boolean;
-  filesRead: Set<string>;
 }
 
 /** What outlasts a failed request, or a new start without tools. */
 interface Progress<T> {
   kept?: { answer: T; as: "done" | "failed" };
+  filesRead: Set<string>;
   calls: number;
   /** The tool calls that the repository could not answer. */
   failedCalls: number;
 }
 
 /** Runs one conversation to its end: tool calls within bounds, then an answer, which may be sent back once. */
-export async function converse<T>(conversation: Conversation<T>, options: LoopOptions): Promise<Ending<T>> {
-  const progress: Progress<T> = { calls: 0, failedCalls: 0 };
+export async function converse<T>(
+  conversation: Conversation<T>,
+  options: LoopOptions,
+): Promise<Ending<T> & { filesRead: string[] }> {
+  const progress: Progress<T> = { filesRead: new Set(), calls: 0, failedCalls: 0 };
   const ending = await attempt(conversation, options, progress);
   const { calls, failedCalls } = progress;
+  const filesRead = [...progress.filesRead];
   // A model that could not look things up has not shown that nothing is wrong.
-  const blind = failedCalls > 1 || (failedCalls === 1 && calls === 1);
-  if (!blind || ending.status === "failed") return ending;
+  const toolsFailed = failedCalls > 1 || (failedCalls === 1 && calls === 1);
+  if (!toolsFailed || ending.status === "failed") return { ...ending, filesRead };
   // Findings are checked again by a judge. Any other answer would be final.
   const answer = conversation.task === "review" || conversation.task === "sweep" ? ending.answer : undefined;
-  return { status: "failed", failure: { kind: "repository" }, answer };
+  return { status: "failed", failure: { kind: "repository" }, answer, filesRead };
 }
 
 async function attempt<T>(
@@ -60,14 +64,11 @@ async function attempt<T>(
     return await loop(conversation, options, progress);
   } catch (error) {
     if (error instanceof NoTools && options.tools) return attempt(conversation, { ...options, tools: false }, progress);
-    if (error instanceof ModelError) {
-      const { kind, message: detail, refusal, retryAfterMs } = error;
-      if (kind === "overflow" && refusal?.sizes.context) options.window.limitTo(refusal.sizes.context);
-      return giveUp(progress, { kind, detail, retryAfterMs });
-    }
-    // Such as the review's time running out during the second try.
-    if (progress.kept) return giveUp(progress, { kind: "internal", detail: messageOf(error) });
-    throw error;
+    // An answer that was kept outlasts even the review's time running out during the second try.
+    if (!(error instanceof ModelError)) return giveUp(progress, { kind: "internal", detail: messageOf(error) });
+    const { kind, message: detail, refusal, retryAfterMs } = error;
+    if (kind === "overflow" && refusal?.sizes.context) options.window.limitTo(refusal.sizes.context);
+    return giveUp(progress, { kind, detail, retryAfterMs });
   }
 }
 
@@ -106,7 +107,7 @@ async function loop<T>(conversation: Conversation<T>, options: LoopOptions, prog
       least: latest?.role === "user" ? 0 : lastCount,
     };
     window.checkFits(prompt);
-    const reply = await sendUntilParsed(client, { ...opening, turns }, size()).catch(keepRunaway);
+    const reply = await sendUntilParsed(client, { ...opening, turns }, size()).catch(unlessRunaway);
     if (reply) await window.checkWhole(prompt, reply.tokens);
     lastCount = reply?.tokens?.promptTokens ?? 0;
     if (reply?.tokens) {
@@ -117,7 +118,7 @@ async function loop<T>(conversation: Conversation<T>, options: LoopOptions, prog
     if (reply?.finish === "stop" && reply.toolCalls.length > 0 && !toolsClosed) {
       toolTurns++;
       const results = await runCalls(conversation, reply.toolCalls, room());
-      for (const path of results.flatMap(({ read = [] }) => read)) options.filesRead.add(path);
+      for (const path of results.flatMap(({ read = [] }) => read)) progress.filesRead.add(path);
       progress.calls += results.length;
       progress.failedCalls += results.filter(({ failed }) => failed).length;
       turns.push(
@@ -175,7 +176,7 @@ async function sendUntilParsed(client: Client, request: ModelRequest, promptToke
 }
 
 /** A reply that never ends is a bad answer, not a failed call, and gets its second try. */
-function keepRunaway(error: unknown): undefined {
+function unlessRunaway(error: unknown): undefined {
   if (error instanceof ModelError && error.kind === "runaway") return undefined;
   throw error;
 }

@@ -1,19 +1,11 @@
 import { text as textOf } from "node:stream/consumers";
 import { createParser } from "eventsource-parser";
-import * as z from "zod";
 import type { Provider } from "../config/providers.js";
-import { deadline } from "../util/deadline.js";
 import { type HttpResponse, httpRequest } from "../util/http.js";
 import { parseJson } from "../util/json.js";
 import { formatBytes, LIMITS } from "../util/limits.js";
 import { ModelError, networkError, providerError } from "./errors.js";
 import type { Api } from "./protocol.js";
-
-const PS_TIMEOUT_MS = 3000;
-const loadedModels = z.object({
-  models: z.array(z.object({ name: z.string(), context_length: z.number().positive().optional().catch(undefined) })),
-});
-const listedModels = z.object({ data: z.array(z.object({ id: z.string() })) });
 
 /** How far a request got, which decides whether it is billed. */
 export interface Delivery {
@@ -22,7 +14,7 @@ export interface Delivery {
   status?: number;
 }
 
-export interface Call {
+interface Call {
   path: string;
   signal: AbortSignal;
   api?: Api;
@@ -124,24 +116,4 @@ async function* capped(body: AsyncIterable<Buffer>, maxBytes: number): AsyncGene
 
 function tooLong(maxBytes: number): ModelError {
   return new ModelError("runaway", `Over ${formatBytes(maxBytes)} received`);
-}
-
-async function get(provider: Provider, call: Call): Promise<unknown> {
-  for await (const body of exchange(provider, call)) return body;
-  return undefined;
-}
-
-export async function listModels(provider: Provider, signal: AbortSignal): Promise<string[]> {
-  const body = await get(provider, { path: "/models", signal });
-  const list = listedModels.safeParse(body).data;
-  if (!list) throw new ModelError("not_found", "The answer is not a list of models");
-  return list.data.map(({ id }) => id.replace(/^models\//, ""));
-}
-
-/** The context with which Ollama has loaded a model. Nothing if it is not loaded, or the server does not say. */
-export async function loadedContext(provider: Provider, model: string): Promise<number | undefined> {
-  const url = provider.url.replace(/\/v1(?=$|\?)/, "");
-  const body = await get({ ...provider, url }, { path: "/api/ps", signal: deadline(PS_TIMEOUT_MS) }).catch(() => {});
-  const plain = (name: string): string => name.toLowerCase().replace(/:latest$/, "");
-  return loadedModels.safeParse(body).data?.models.find(({ name }) => plain(name) === plain(model))?.context_length;
 }

@@ -1,5 +1,5 @@
 import { afterEach, describe, expect, it, vi } from "vitest";
-import { listModels } from "../../src/models/transport.js";
+import { listModels } from "../../src/models/listing.js";
 import { LIMITS } from "../../src/util/limits.js";
 import { startModel } from "../support/fixtures.js";
 import { httpError, raw } from "../support/model.js";

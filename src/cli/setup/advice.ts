@@ -30,18 +30,18 @@ export function fixFor(kind: FailureKind, provider: Provider): string {
 /** Where a choice of models gives up the independence that a panel and an audit are for. */
 export function familyWarnings(panel: readonly Member[], auditors: readonly Member[]): Warning[] {
   const families = unique(panel.map(({ family }) => family));
-  const cautions: Warning[] = [];
+  const warnings: Warning[] = [];
   if (families.length === 1) {
-    cautions.push({
+    warnings.push({
       text: `The panel is from one family (${families[0]}), so nothing makes up for that family's blind spots.`,
       fix: "Add a model from another family.",
     });
   }
   if (auditors.length > 0 && auditors.every(({ family }) => families.includes(family))) {
-    cautions.push({
+    warnings.push({
       text: `The auditor ${auditors[0]?.id} shares its family with the panel, so it cannot judge that family's findings independently.`,
       fix: "Choose an auditor from a family that is not on the panel.",
     });
   }
-  return cautions;
+  return warnings;
 }

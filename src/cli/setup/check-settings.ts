@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { providerWarning } from "../../config/providers.js";
-import { loadSettings, type ModelSettings, mergeSettings } from "../../config/settings.js";
+import { type ModelSettings, mergeSettings, resolveModel } from "../../config/settings.js";
 import { defaultSettingsPath, type SettingsFile } from "../../config/settings-file.js";
 import { suggestName, unknownVariables } from "../../config/variables.js";
 import type { Env } from "../../repo/git.js";
@@ -27,16 +27,15 @@ export function checkSettings(env: Env, config: string | undefined): CheckedSett
     return { checks: [failedWith(SUBJECT, error), ...misspeltVariables(env, {})], raw: {}, models: [] };
   }
 
-  // A misspelt limit has a check of its own, and must not fail every model's.
-  const unset = Object.fromEntries(unknownVariables(env, raw).map(({ name }) => [name, undefined]));
   // One at a time, so that a provider without a key does not hide the state of the others.
   const models = new Map<string, ModelSettings>();
   const failures: Check[] = [];
-  const seated = unique([...(raw.models ?? []), ...(raw.auditor ?? [])]);
-  for (const id of seated) {
+  const named = unique([...(raw.models ?? []), ...(raw.auditor ?? [])]);
+  for (const id of named) {
     try {
-      const alone = loadSettings({ ...env, ...unset, CROSSCHECK_MODELS: id, CROSSCHECK_AUDITOR: id }, config);
-      for (const model of alone.models) models.set(model.id, model);
+      const model = resolveModel(id, env, raw);
+      models.set(id, model);
+      if (model.fallback && !models.has(model.fallback.id)) models.set(model.fallback.id, model.fallback);
     } catch (error) {
       failures.push(failedWith(id, error));
     }
@@ -45,13 +44,13 @@ export function checkSettings(env: Env, config: string | undefined): CheckedSett
   const [panel = [], auditors = []] = [raw.models, raw.auditor].map((ids) =>
     ids?.flatMap((id) => models.get(id) ?? []),
   );
-  const cautions = failures.length > 0 ? [] : familyWarnings(panel, auditors);
+  const warnings = failures.length > 0 ? [] : familyWarnings(panel, auditors);
   const checks = [
     summary(raw, config ?? defaultSettingsPath(env)),
     ...failures,
     ...misspeltVariables(env, raw),
-    ...unusedModelSettings(raw, seated),
-    ...cautions.map((caution): Check => ({ status: "warn", subject: "Families", ...caution })),
+    ...unusedModelSettings(raw, named),
+    ...warnings.map((warning): Check => ({ status: "warn", subject: "Families", ...warning })),
     ...providerWarnings([...models.values()]),
   ];
   return { checks, raw, models: [...models.values()] };
@@ -74,11 +73,11 @@ function providerWarnings(models: readonly ModelSettings[]): Check[] {
   return [...warnings].map(([subject, text]) => ({ status: "warn", subject, text }));
 }
 
-function unusedModelSettings({ model_settings: entries = {} }: SettingsFile, seated: readonly string[]): Check[] {
+function unusedModelSettings({ model_settings: entries = {} }: SettingsFile, named: readonly string[]): Check[] {
   const isAmong = (ids: readonly string[], key: string): boolean =>
     ids.some((id) => id.toLowerCase() === key.toLowerCase());
-  const fallbacks = Object.entries(entries).flatMap(([key, { fallback }]) => (isAmong(seated, key) && fallback) || []);
-  const used = [...seated, ...fallbacks];
+  const fallbacks = Object.entries(entries).flatMap(([key, { fallback }]) => (isAmong(named, key) && fallback) || []);
+  const used = [...named, ...fallbacks];
   return Object.keys(entries)
     .filter((key) => !isAmong(used, key))
     .map((key) => ({

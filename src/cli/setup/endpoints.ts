@@ -4,7 +4,7 @@ import { type Provider, resolveProvider } from "../../config/providers.js";
 import { optionsFor } from "../../config/settings.js";
 import type { SettingsFile } from "../../config/settings-file.js";
 import { ModelError } from "../../models/errors.js";
-import { listModels } from "../../models/transport.js";
+import { listModels } from "../../models/listing.js";
 import type { Env } from "../../repo/git.js";
 import { FAILURES } from "../../review/failures.js";
 import { unique } from "../../util/collections.js";

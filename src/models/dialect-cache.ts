@@ -6,8 +6,8 @@ import type { Dialect } from "./protocol.js";
 /** A provider can change, and nothing else would show that what it once refused now works. */
 const KEEP_MS = 60 * 60_000;
 
-/** What a model's refusals have taught, kept from one review to the next. */
-export class Lessons {
+/** Keeps the dialect that was learned from one model's refusals for later reviews. */
+export class DialectCache {
   readonly #initial: Dialect;
   #kept?: { dialect: Dialect; until: number };
 
