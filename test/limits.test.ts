@@ -5,7 +5,8 @@ import { readClaimsFile } from "../src/cli/claims-file.js";
 import { matchGlobs } from "../src/config/globs.js";
 import { parsePolicy } from "../src/config/policy.js";
 import { parseCommands } from "../src/pull/commands/grammar.js";
-import { fit, fitInTurns, prose } from "../src/render/markdown.js";
+import { fit } from "../src/render/fit.js";
+import { type Detail, prose } from "../src/render/markdown.js";
 import { findSymbol } from "../src/repo/symbols.js";
 import { chooseWorkload } from "../src/review/carry/coverage.js";
 import { findQuote } from "../src/review/citations/quotes.js";
@@ -216,11 +217,11 @@ describe("a model's text", () => {
   });
 
   it("makes the same comment whether or not the rendering pauses", async () => {
-    const render = (detail: Parameters<typeof prose>[1]) => prose("@all <b> ".repeat(500), detail);
+    const render = vi.fn((detail: Detail) => prose("@all <b> ".repeat(500), detail));
 
-    const comment = await fitInTurns(render, 1500);
+    const comment = await fit(render, 1500);
 
-    expect(comment).toBe(fit(render, 1500));
+    expect(comment.split("\n\n<sub>")[0]).toBe(render(render.mock.lastCall?.[0] as Detail));
     expect(comment).toMatch(/^`@all` \\<b> .*\n\n<sub>Shortened/);
     expect(comment.length).toBeLessThanOrEqual(1500);
   });

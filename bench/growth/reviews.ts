@@ -3,7 +3,7 @@ import path from "node:path";
 import { loadSettings } from "../../src/config/settings.js";
 import { encodeState } from "../../src/pull/posting/state-marker.js";
 import { summaryComment } from "../../src/render/comments.js";
-import { fitInTurns } from "../../src/render/markdown.js";
+import { fit } from "../../src/render/fit.js";
 import { runReview } from "../../src/review/pipeline.js";
 import type { Testimony } from "../../src/review/plan.js";
 import { EMPTY_STATE, type PrState } from "../../src/review/state.js";
@@ -55,7 +55,7 @@ function reviewing(name: string, usual: number, unit: string, make: (size: numbe
         );
         state = { ...state, ...reviewed };
         const report = reportOf(reviewed);
-        await fitInTurns((detail) => summaryComment(report, { inline: new Set() }, detail));
+        await fit((detail) => summaryComment(report, { inline: new Set() }, detail));
         await ownTurn();
         encodeState(state, undefined);
         const { files, findings, complete } = report;

@@ -38,7 +38,7 @@ export function readRunEvent(env: Env): RunEvent | undefined {
   const payload: unknown = JSON.parse(readFileSync(runnerVariable(env, "GITHUB_EVENT_PATH"), "utf8"));
   // The runners of Gitea and Forgejo set GitHub's variables too.
   const forge = /\/api\/v1\/?$/.test(runnerVariable(env, "GITHUB_API_URL")) ? "gitea" : "github";
-  const event = (forge === "gitea" ? readGiteaEvent : readEvent)(name, `run${env.GITHUB_RUN_ID}`, payload);
+  const event = forge === "gitea" ? readGiteaEvent(name, payload) : readEvent(name, `run${env.GITHUB_RUN_ID}`, payload);
   if (!event) return undefined;
 
   const { repository, pull_request: pull } = PAYLOAD.parse(payload);

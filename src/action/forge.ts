@@ -1,24 +1,18 @@
 import { readCommanders } from "../config/gitea.js";
-import { type Comment, type Forge, type PullAddress, unless } from "../forge/forge.js";
+import { type Comment, type Forge, type PullAddress, succeeds } from "../forge/forge.js";
 import { openGitea } from "../forge/gitea/gitea.js";
 import { createClient } from "../forge/github/client.js";
 import { GitHub } from "../forge/github/github.js";
 import type { GitHubAccess } from "../forge/github/scope.js";
 import { workflowChecks } from "../forge/github/statuses.js";
 import { tokenAccess } from "../forge/github/token.js";
-import type { PostedCheck } from "../forge/shared-head.js";
 import type { Env } from "../repo/git.js";
 import { type RunEvent, runnerVariable } from "./event.js";
 import type { Inputs } from "./inputs.js";
 import type { Log } from "./log.js";
 
-export interface WorkflowForge extends Forge {
-  /** What this pull request's check on a commit says now. */
-  latestCheck?(head: string): Promise<PostedCheck | undefined>;
-}
-
 /** Opens the pull request on the host that runs the workflow. Its requests end when `stopped` aborts. */
-export function openForge(env: Env, event: RunEvent, inputs: Inputs, log: Log, stopped: AbortSignal): WorkflowForge {
+export function openForge(env: Env, event: RunEvent, inputs: Inputs, log: Log, stopped: AbortSignal): Forge {
   const { token, appSlug } = inputs;
   const api = runnerVariable(env, "GITHUB_API_URL").replace(/\/$/, "");
   if (event.forge === "gitea") {
@@ -31,9 +25,8 @@ export function openForge(env: Env, event: RunEvent, inputs: Inputs, log: Log, s
 }
 
 /** No request says what a token may do. Removing a label that is not there needs write access, and changes nothing. */
-export async function mayPost(forge: Forge): Promise<boolean> {
-  const allowed = forge.setLabel("crosscheck: no such label", false).then(() => true);
-  return (await unless([403], allowed)) ?? false;
+export function mayPost(forge: Forge): Promise<boolean> {
+  return succeeds([403], forge.setLabel("crosscheck: no such label", false));
 }
 
 class WorkflowGitHub extends GitHub {

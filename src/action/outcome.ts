@@ -1,6 +1,6 @@
 import { EXIT } from "../cli/io.js";
 import { linker } from "../forge/forge.js";
-import { standingOf } from "../pull/posting/gate.js";
+import { resultOf } from "../pull/posting/gate.js";
 import type { PullSession } from "../pull/session.js";
 import type { View } from "../render/markdown.js";
 import type { Report, Verdict } from "../review/report.js";
@@ -54,11 +54,10 @@ export function missingSecrets(variables: readonly string[]): UsageError {
 export function outcomeOf({ forge, pull, state }: PullSession): Outcome {
   const overridden = isAbout(state.override, pull);
   if (!pull.open) return { notice: SKIPS.closed };
-  const standing = standingOf(state, pull);
-  if (standing.kind !== "reviewed") return { notice: standing, overridden };
-  const { report } = standing;
-  const link = linker(forge, pull, report);
-  return { review: { report, view: { minSeverity: "P3", inline: new Set(), link } }, overridden };
+  const result = resultOf(state, pull);
+  if (result.kind !== "reviewed") return { notice: result, overridden };
+  const { report } = result;
+  return { review: { report, view: { link: linker(forge, pull, report) } }, overridden };
 }
 
 export function verdictOf({ review, notice, failure }: Outcome): Verdict | "skipped" {

@@ -3,8 +3,9 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import { toJson } from "../cli/print.js";
 import { summaryComment } from "../render/comments.js";
+import { fit } from "../render/fit.js";
 import { codeBlock } from "../render/literal.js";
-import { blocks, fit } from "../render/markdown.js";
+import { blocks } from "../render/markdown.js";
 import { sanitiseInline } from "../render/sanitise.js";
 import { headline } from "../render/wording.js";
 import type { Env } from "../repo/git.js";
@@ -22,9 +23,9 @@ export function makeTempDir(env: Env): string {
 }
 
 /** Tells the log, the job summary and later steps how the run ended. */
-export function writeResults(outcome: Outcome, passed: boolean, env: Env, log: Log): void {
+export async function writeResults(outcome: Outcome, passed: boolean, env: Env, log: Log): Promise<void> {
   logOutcome(outcome, passed, log);
-  if (env.GITHUB_STEP_SUMMARY) appendFileSync(env.GITHUB_STEP_SUMMARY, `${jobSummary(outcome, log)}\n`);
+  if (env.GITHUB_STEP_SUMMARY) appendFileSync(env.GITHUB_STEP_SUMMARY, `${await jobSummary(outcome, log)}\n`);
   if (env.GITHUB_OUTPUT) appendFileSync(env.GITHUB_OUTPUT, outputs(outcome, env));
 }
 
@@ -36,11 +37,11 @@ function logOutcome({ review, notice, failure }: Outcome, passed: boolean, log: 
   else log.annotate(notice?.kind === "skipped" ? "notice" : "warning", text);
 }
 
-function jobSummary({ review, notice, failure }: Outcome, log: Log): string {
+async function jobSummary({ review, notice, failure }: Outcome, log: Log): Promise<string> {
   return blocks(
     failure && blocks("### Crosscheck: This run failed", codeBlock(log.describe(failure.error), "text")),
     notice && blocks(`### Crosscheck: ${notice.title}`, notice.text),
-    review && fit((detail) => summaryComment(review.report, review.view, detail), MAX_SUMMARY_BYTES),
+    review && (await fit((detail) => summaryComment(review.report, review.view, detail), MAX_SUMMARY_BYTES)),
     ...log.warnings.map((warning) => `⚠️ ${sanitiseInline(warning)}`),
   );
 }

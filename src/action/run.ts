@@ -1,6 +1,7 @@
 import { rmSync } from "node:fs";
 import path from "node:path";
 import { EXIT, type Io } from "../cli/io.js";
+import type { Forge } from "../forge/forge.js";
 import { intake } from "../pull/intake.js";
 import { PullSession, type Services } from "../pull/session.js";
 import { Reviewer } from "../reviewer/reviewer.js";
@@ -11,7 +12,7 @@ import { type Inputs, readInputs, readSettings, secretInputs } from "./inputs.js
 import { Log } from "./log.js";
 import { exitCodeOf, missingSecrets, type Outcome, outcomeOf, SKIPS } from "./outcome.js";
 import { makeTempDir, writeResults } from "./results.js";
-import { RunMemory, stateKeyFor } from "./state.js";
+import { inMemoryStore, stateKeyFor } from "./state.js";
 import { answerQueue, answerRestricted } from "./without-models.js";
 import { workThrough } from "./work.js";
 
@@ -36,7 +37,7 @@ export async function runAction(io: ActionIo): Promise<number> {
     rmSync(dir, { recursive: true, force: true });
   }
   const code = exitCodeOf(outcome, failOn);
-  writeResults(outcome, code === EXIT.ok, env, log);
+  await writeResults(outcome, code === EXIT.ok, env, log);
   return code;
 }
 
@@ -46,7 +47,8 @@ async function handle(event: RunEvent, inputs: Inputs, dir: string, log: Log, io
     if (restricted) return { notice: SKIPS[restricted] };
     throw new UsageError("The input `token` is empty. Leave it out to use the workflow's own token.");
   }
-  const forge = openForge(io.env, event, inputs, log, io.signal);
+  const open = (signal: AbortSignal): Forge => openForge(io.env, event, inputs, log, signal);
+  const forge = open(io.signal);
   if (arrival.type === "merge-group") return { notice: await answerQueue(forge, arrival.group) };
 
   const mirrorDir = path.join(dir, "mirror");
@@ -56,40 +58,36 @@ async function handle(event: RunEvent, inputs: Inputs, dir: string, log: Log, io
     if (!restricted) throw missingSecrets(settings.missing);
     // Dependabot's token has each permission that the job asks for, and a fork's all or none.
     const mayWrite = restricted === "dependabot" || !isReadOnly;
-    const lack = SKIPS[restricted];
-    return { notice: await answerRestricted({ forge, arrival, lack, mayWrite, mirrorDir, signal: io.signal }) };
+    const reason = SKIPS[restricted];
+    return { notice: await answerRestricted({ forge, arrival, reason, mayWrite, mirrorDir, signal: io.signal }) };
   }
   log.hide(settings.secrets);
   for (const warning of settings.warnings) log.warn(warning);
-  const shared = {
+  const services: Services = {
+    forge,
+    signal: io.signal,
     reviewer: new Reviewer(settings),
     mirrorDir,
-    stateStore: new RunMemory(),
+    stateStore: inMemoryStore(),
     stateKey: stateKeyFor(event, inputs.stateSecret, settings, log),
     failsJob: inputs.failOn !== undefined,
     onEvent: log.follow.bind(log),
     onError: log.warn.bind(log),
   };
-  const open = (signal: AbortSignal): Services & typeof shared => ({
-    ...shared,
-    signal,
-    forge: openForge(io.env, event, inputs, log, signal),
-  });
-  const services = open(io.signal);
 
   const queue = (await intake(arrival, services)).work.map(({ work }) => work);
   if (queue.length === 0) return { notice: arrival.type === "change" ? SKIPS.closed : SKIPS.stranger };
   if (!restricted && !(await mayPost(forge)))
     throw new UsageError("The token may not post. Give the job `pull-requests: write` in its `permissions`.");
-  const failure = await workThrough(queue, open, io.signal).then(
+  const failure = await workThrough(queue, services, open).then(
     () => undefined,
     (error: unknown) => ({ error }),
   );
   // A review that could not be posted still reaches the job summary.
-  const standing = PullSession.with(services, async (session) => {
+  const outcome = PullSession.with(services, async (session) => {
     if (arrival.type === "change" && session.pull.head === arrival.before && session.pull.head !== arrival.head)
       throw new Error("The code host does not show the pushed commit yet. Run this job again.");
     return outcomeOf(session);
   });
-  return { ...(await standing.catch((error: unknown) => Promise.reject(failure?.error ?? error))), failure };
+  return { ...(await outcome.catch((error: unknown) => Promise.reject(failure?.error ?? error))), failure };
 }

@@ -1,7 +1,7 @@
 import { createHmac, randomUUID } from "node:crypto";
 import type { Settings } from "../config/settings.js";
 import { SUMMARY, withoutMarkers } from "../forge/markers.js";
-import { standingOf } from "../pull/posting/gate.js";
+import { resultOf } from "../pull/posting/gate.js";
 import { putSummary, renderNotice } from "../pull/posting/publish.js";
 import { decodeState, encodeState } from "../pull/posting/state-marker.js";
 import { PullSession, type Services } from "../pull/session.js";
@@ -29,22 +29,21 @@ export function stateKeyFor(event: RunEvent, stateSecret: string | undefined, se
 }
 
 /** Holds the state for the length of one run. */
-export class RunMemory {
-  state?: PrState;
-
-  async load(): Promise<PrState | undefined> {
-    return this.state;
-  }
-
-  async save(state: PrState): Promise<void> {
-    this.state = state;
-  }
+export function inMemoryStore(): Services["stateStore"] {
+  let saved: PrState | undefined;
+  return {
+    load: async () => saved,
+    async save(state) {
+      saved = state;
+    },
+  };
 }
 
-/** The summary comment is the state's only lasting home, and some work changes the state without posting it. */
+/** Only the summary comment keeps the state between runs, and some work changes the state without posting it. */
 export function keepState(services: Services): Promise<void> {
   return PullSession.with(services, async (session) => {
-    const { state, stateKey, comments } = session;
+    const { state, comments } = session;
+    const { stateKey } = services;
     const summary = comments.find(SUMMARY);
     if (summary) {
       if (decodeState(summary.body, stateKey)?.revision === state.revision) return;
@@ -53,7 +52,7 @@ export function keepState(services: Services): Promise<void> {
     // Nothing else is worth a comment on a pull request that has no review.
     if (state.spent.tokens === 0 && !state.pausedBy && !state.admitted && !state.override) return;
     await session.loadPolicy().catch(services.onError);
-    const standing = standingOf(state, session.pull);
-    await (standing.kind === "reviewed" ? session.publish() : putSummary(session, renderNotice(session, standing)));
+    const result = resultOf(state, session.pull);
+    await (result.kind === "reviewed" ? session.publish() : putSummary(session, renderNotice(session, result)));
   });
 }

@@ -1,15 +1,14 @@
 import { type Gate, type Policy, parsePolicy } from "../config/policy.js";
-import type { Forge, MergeGroup } from "../forge/forge.js";
-import { type PostedCheck, passes } from "../forge/shared-head.js";
+import type { Forge, MergeGroup, PostedCheck } from "../forge/forge.js";
+import { passes } from "../forge/shared-head.js";
 import type { Arrival } from "../pull/jobs.js";
 import { failureNotice, NOTICES, skippedNotice } from "../pull/notices.js";
 import { checkFor } from "../pull/posting/gate.js";
-import { skippedBy } from "../pull/review.js";
+import { skippedBy } from "../pull/triggers.js";
 import { sanitiseInline } from "../render/sanitise.js";
 import type { Notice } from "../review/state.js";
 import { checkOut } from "../reviewer/checkout.js";
 import { PolicyError } from "../util/errors.js";
-import type { WorkflowForge } from "./forge.js";
 import { SKIPS } from "./outcome.js";
 
 /** What a run can do with no provider's key, and no secret with which to read or sign the state. */
@@ -25,10 +24,10 @@ export async function answerQueue(forge: Forge, group: MergeGroup): Promise<Noti
 }
 
 export interface RestrictedRun {
-  forge: WorkflowForge;
+  forge: Forge;
   arrival: Arrival;
   /** Why this run cannot review. */
-  lack: Notice;
+  reason: Notice;
   mayWrite: boolean;
   mirrorDir: string;
   signal: AbortSignal;
@@ -39,13 +38,13 @@ export interface RestrictedRun {
  * is left alone, and so is a check that a run with secrets has decided.
  */
 export async function answerRestricted(run: RestrictedRun): Promise<Notice> {
-  const { forge, arrival, lack } = run;
-  if (arrival.type !== "change") return lack;
+  const { forge, arrival, reason } = run;
+  if (arrival.type !== "change") return reason;
   const pull = await forge.pull();
   if (!pull.open) return SKIPS.closed;
   const { head, action } = arrival;
   const posted = action === "retargeted" ? undefined : await forge.latestCheck?.(head);
-  if (posted && posted.title !== lack.title && !posted.title.startsWith("Skipped")) return earlierResult(posted);
+  if (posted && posted.title !== reason.title && !posted.title.startsWith("Skipped")) return earlierResult(posted);
 
   const post = async (notice: Notice, gate: Gate): Promise<Notice> => {
     if (run.mayWrite) await forge.setCheck({ ...checkFor(notice, gate, false), head, summary: notice.text });
@@ -58,12 +57,12 @@ export async function answerRestricted(run: RestrictedRun): Promise<Notice> {
     policy = parsePolicy(checkout.policyFile);
   } catch (error) {
     // A policy that cannot be read may have a gate, and the head may still have a draft's pass.
-    await post(lack, "check");
+    await post(reason, "check");
     if (error instanceof PolicyError) return failureNotice(error, false);
     throw error;
   }
   const skip = skippedBy(policy, pull);
-  return post(pull.draft ? NOTICES.draft : skip ? skippedNotice(skip) : lack, policy.gate);
+  return post(pull.draft ? NOTICES.draft : skip ? skippedNotice(skip) : reason, policy.gate);
 }
 
 /** Only a clean review is known to meet every `fail-on`. */

@@ -1,9 +1,10 @@
+import type { Forge } from "../forge/forge.js";
 import type { Work } from "../pull/jobs.js";
 import type { Services } from "../pull/session.js";
 import { doWork } from "../pull/work.js";
 import { runningHead } from "../review/state.js";
 import { deadline } from "../util/deadline.js";
-import { keepState, type RunMemory } from "./state.js";
+import { keepState } from "./state.js";
 
 /** Later pushes are left to their own runs. */
 const MAX_FOLLOWED_PUSHES = 2;
@@ -12,10 +13,9 @@ const CLEAN_UP_MS = 60_000;
 /** Does one run's work in order. A piece that fails does not stop the next; the first error is thrown last. */
 export async function workThrough(
   queue: readonly Work[],
-  open: (signal: AbortSignal) => Services & { stateStore: RunMemory },
-  signal: AbortSignal,
+  services: Services,
+  openForge: (signal: AbortSignal) => Forge,
 ): Promise<void> {
-  const services = open(signal);
   const errors: unknown[] = [];
   const keepError = (error: unknown): void => void errors.push(error);
   for (const work of queue) {
@@ -28,11 +28,12 @@ export async function workThrough(
   await followPushes(queue, services).catch(keepError);
 
   // No later process is sure to come, so even a cancelled run closes its check and records its cost.
-  const last = open(deadline(CLEAN_UP_MS));
-  const { state } = last.stateStore;
+  const signal = deadline(CLEAN_UP_MS);
+  const last = { ...services, signal, forge: openForge(signal) };
+  const state = await services.stateStore?.load();
   if (state && (runningHead(state) || state.review?.proving))
     await doWork({ type: "settle" }, last, false).catch(keepError);
-  if (last.stateStore.state) await keepState(last).catch(keepError);
+  if (state) await keepState(last).catch(keepError);
   if (errors.length > 0) throw errors[0];
 }
 

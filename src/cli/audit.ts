@@ -34,8 +34,7 @@ export function run(flags: AuditFlags, io: Io): Promise<number> {
     );
     const complete = claims.every(({ outcome }) => outcome !== "unaudited");
     if (flags.format === "json") stdout.write(toJson({ version: 1, base, head, complete, claims, usage }));
-    else if (flags.format === "markdown")
-      stdout.write(`${crossCheckComment(claims, head, { minSeverity: "P3", inline: new Set() }, EVERYTHING)}\n`);
+    else if (flags.format === "markdown") stdout.write(`${crossCheckComment(claims, head, {}, EVERYTHING)}\n`);
     else stdout.write(renderCrossCheck(claims, { paint: painterFor(stdout, env), width: widthOf(stdout) }));
     return complete ? EXIT.ok : EXIT.incomplete;
   });

@@ -85,7 +85,6 @@ function viewFor(report: Report, policy: Policy, hosted: OpenPull | undefined): 
   return {
     minSeverity: policy.min_severity,
     gate: hosted && policy.gate,
-    inline: new Set(),
     link: hosted && linker(hosted.forge, hosted.pull, report),
   };
 }

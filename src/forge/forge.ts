@@ -75,6 +75,15 @@ export interface Check {
   unfinished?: boolean;
 }
 
+/** A check of ours, as the host has it. */
+export interface PostedCheck {
+  /** The pull request that it is about. */
+  pull: number;
+  /** A `warning` is a commit status that neither passes nor fails. */
+  state: Check["state"] | "warning";
+  title: string;
+}
+
 /** A commit that a merge queue has made: one pull request, on top of the base branch or of the entry ahead. */
 export interface MergeGroup {
   head: string;
@@ -120,6 +129,12 @@ export async function unless<T>(statuses: readonly number[], request: Promise<T>
   }
 }
 
+/** False where the host refuses with one of these statuses. */
+export async function succeeds(statuses: readonly number[], request: Promise<unknown>): Promise<boolean> {
+  const done = request.then(() => true);
+  return (await unless(statuses, done)) ?? false;
+}
+
 /** One pull request on a code host. Creating methods are never retried here, since they may have succeeded. */
 export interface Forge {
   pull(): Promise<PullRequest>;
@@ -157,6 +172,8 @@ export interface Forge {
 
   /** Updates the head's running check, or adds one unless the latest already says the same. */
   setCheck(check: Check): Promise<void>;
+  /** What this pull request's check on a commit says now. */
+  latestCheck?(head: string): Promise<PostedCheck | undefined>;
   /** Gives a merge queue's commit the worst result among its pull requests, and returns that. */
   answerMergeGroup?(group: MergeGroup): Promise<Check>;
   setLabel(name: string, present: boolean): Promise<void>;

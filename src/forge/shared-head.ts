@@ -1,16 +1,7 @@
 import { groupBy } from "../util/collections.js";
-import type { Check } from "./forge.js";
+import type { Check, PostedCheck } from "./forge.js";
 
 const HELD = "Held back by";
-
-/** A check of ours, as the host has it. */
-export interface PostedCheck {
-  /** The pull request that it is about. */
-  pull: number;
-  /** A `warning` is a commit status that neither passes nor fails. */
-  state: Check["state"] | "warning";
-  title: string;
-}
 
 export interface SharedHead {
   number: number;

@@ -1,5 +1,5 @@
-import type { Check } from "./forge.js";
-import { type PostedCheck, reconcile, type SharedHead } from "./shared-head.js";
+import type { Check, PostedCheck } from "./forge.js";
+import { reconcile, type SharedHead } from "./shared-head.js";
 import { writeOnce } from "./write-once.js";
 
 /** A check as a commit status, which has no neutral state and no text but one line. */
@@ -27,8 +27,8 @@ export async function setStatus(host: StatusHost, wanted: Check): Promise<Posted
   const check = await reconcile(wanted, posted, host);
   if (!check) return posted;
   const status = toStatus(check);
-  const isSet = ([now]: typeof listed): true | undefined =>
-    (now?.pull === host.number && now.state === status.state && now.description === status.description) || undefined;
+  const isSet = ([now]: typeof listed): boolean =>
+    now?.pull === host.number && now.state === status.state && now.description === status.description;
   if (!isSet(listed)) {
     await writeOnce(
       () => host.post(check.head, status),

@@ -1,9 +1,7 @@
 import * as z from "zod";
 import { isDraft, wasDraft } from "../forge/gitea/drafts.js";
 import { commandText, mayBeForUs } from "./commands/grammar.js";
-import type { Arrival, PullAction } from "./jobs.js";
-
-type Event = { number: number; arrival: Arrival } | undefined;
+import type { PullAction, PullEvent } from "./jobs.js";
 
 const NUMBER = z.int().positive();
 const FROM = z.object({ from: z.string() }).nullish();
@@ -27,12 +25,12 @@ const NEW_COMMENT = z.object({
 });
 
 /** What an event of Gitea or Forgejo means to us, if anything. The server and the Action both receive these payloads. */
-export function readGiteaEvent(name: string, _delivery: string, payload: unknown): Event {
+export function readGiteaEvent(name: string, payload: unknown): PullEvent | undefined {
   if (name === "pull_request" || name === "pull_request_target") return readChange(payload);
   return name === "issue_comment" ? readComment(payload) : undefined;
 }
 
-function readChange(payload: unknown): Event {
+function readChange(payload: unknown): PullEvent | undefined {
   const change = CHANGE.safeParse(payload).data;
   const action = change && actionOf(change);
   if (!action) return undefined;
@@ -63,7 +61,7 @@ function actionOf({ action, changes, pull_request: pull }: z.infer<typeof CHANGE
   }
 }
 
-function readComment(payload: unknown): Event {
+function readComment(payload: unknown): PullEvent | undefined {
   const { issue, comment } = NEW_COMMENT.safeParse(payload).data ?? {};
   if (!issue || !comment || !mayBeForUs(comment.body, true)) return undefined;
   const { id, body, user } = comment;

@@ -2,7 +2,7 @@ import type { Context } from "probot";
 import { CHECK_NAME } from "../forge/forge.js";
 import { readMergeGroup } from "../forge/github/merge-queue.js";
 import { commandText, mayBeForUs } from "./commands/grammar.js";
-import type { Arrival, PullAction } from "./jobs.js";
+import type { PullAction, PullEvent } from "./jobs.js";
 
 type Events =
   | "pull_request"
@@ -14,11 +14,7 @@ type Events =
 type Payload<Name extends Events> = Context<Name>["payload"];
 
 /** What a GitHub event means to us, if anything. The App and the Action both receive these payloads. */
-export function readEvent(
-  name: string,
-  delivery: string,
-  payload: unknown,
-): { number: number; arrival: Arrival } | undefined {
+export function readEvent(name: string, delivery: string, payload: unknown): PullEvent | undefined {
   if (name === "pull_request" || name === "pull_request_target") return readChange(payload as Payload<"pull_request">);
   if (name === "issue_comment" || name === "pull_request_review_comment") {
     return readComment(payload as Payload<"issue_comment" | "pull_request_review_comment">);
@@ -28,9 +24,9 @@ export function readEvent(
   return name === "check_run" ? readRerun(payload as Payload<"check_run">, delivery) : undefined;
 }
 
-function readChange(payload: Payload<"pull_request">): ReturnType<typeof readEvent> {
+function readChange(payload: Payload<"pull_request">): PullEvent | undefined {
   const { number, head } = payload.pull_request;
-  const change = (action: PullAction, more = {}): ReturnType<typeof readEvent> => ({
+  const change = (action: PullAction, more = {}): PullEvent | undefined => ({
     number,
     arrival: { type: "change", action, head: head.sha, ...more },
   });
@@ -51,7 +47,7 @@ function readChange(payload: Payload<"pull_request">): ReturnType<typeof readEve
   }
 }
 
-function readComment(payload: Payload<"issue_comment" | "pull_request_review_comment">): ReturnType<typeof readEvent> {
+function readComment(payload: Payload<"issue_comment" | "pull_request_review_comment">): PullEvent | undefined {
   const { id, body, user } = payload.comment;
   const inline = !("issue" in payload);
   const number = "issue" in payload ? payload.issue.pull_request && payload.issue.number : payload.pull_request.number;
@@ -65,19 +61,16 @@ function readComment(payload: Payload<"issue_comment" | "pull_request_review_com
 }
 
 /** We resolve the threads of fixed findings ourselves. */
-function readThread({ pull_request, sender }: Payload<"pull_request_review_thread">): ReturnType<typeof readEvent> {
+function readThread({ pull_request, sender }: Payload<"pull_request_review_thread">): PullEvent | undefined {
   return sender?.type === "Bot" ? undefined : { number: pull_request.number, arrival: { type: "threads" } };
 }
 
-function readQueued({ action, merge_group: asked }: Payload<"merge_group">): ReturnType<typeof readEvent> {
+function readQueued({ action, merge_group: asked }: Payload<"merge_group">): PullEvent | undefined {
   const group = action === "checks_requested" && readMergeGroup(asked.head_ref, asked.head_sha);
   return group ? { number: group.number, arrival: { type: "merge-group", group } } : undefined;
 }
 
-function readRerun(
-  { action, check_run: run, sender }: Payload<"check_run">,
-  delivery: string,
-): ReturnType<typeof readEvent> {
+function readRerun({ action, check_run: run, sender }: Payload<"check_run">, delivery: string): PullEvent | undefined {
   const number = Number(run.external_id) || run.pull_requests[0]?.number;
   if (action !== "rerequested" || run.name !== CHECK_NAME || !number) return undefined;
   return { number, arrival: { type: "rerun", delivery, author: sender.login } };

@@ -1,18 +1,15 @@
 import type { Trigger } from "../config/policy.js";
-import type { MergeGroup } from "../forge/forge.js";
+import type { MergeGroup, PullAddress } from "../forge/forge.js";
 import type { PrState } from "../review/state.js";
 import type { Command } from "./commands/grammar.js";
 
 /** Jobs are stored data, and may be run by a later release: add only optional keys. */
 
-export interface PullRef {
+export interface PullRef extends PullAddress {
   forge: "github" | "gitea";
   /** Who pays: a GitHub installation, or on Gitea the repository's owner. */
   installation: string;
   repoId: number;
-  owner: string;
-  repo: string;
-  number: number;
 }
 
 export type PullAction = Trigger | "edited" | "retargeted" | "unlabeled" | "closed";
@@ -22,7 +19,7 @@ export interface CommentRef {
   inline: boolean;
 }
 
-/** What a webhook said. It is looked at at once, even while a review of the same pull request is running. */
+/** A webhook's event. It is handled at once, even while a review of the same pull request is running. */
 export type Arrival =
   | { type: "change"; action: PullAction; head: string; before?: string; label?: string }
   | { type: "comment"; comment: CommentRef; author: string; body: string }
@@ -30,6 +27,11 @@ export type Arrival =
   | { type: "merge-group"; group: MergeGroup }
   /** A thread was resolved, or opened again. */
   | { type: "threads" };
+
+export interface PullEvent {
+  number: number;
+  arrival: Arrival;
+}
 
 export type Retry = NonNullable<PrState["retry"]>;
 

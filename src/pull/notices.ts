@@ -79,7 +79,7 @@ export class CapReached extends UsageError {
   }
 }
 
-/** Trying again would meet the same error. */
+/** A retry would fail in the same way. */
 export function isFinal(error: unknown): boolean {
   if (error instanceof NoRoomError) return error.lasting;
   return error instanceof PolicyError || error instanceof CapReached || error instanceof LimitError;

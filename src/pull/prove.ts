@@ -15,7 +15,7 @@ export function forkNote(head: string): string {
 }
 
 /** What may run without a maintainer's command. */
-export function runsUnasked({ pull }: PullSession): Request["runs"] {
+export function allowedRuns({ pull }: PullSession): Request["runs"] {
   return pull.fromFork ? undefined : "code";
 }
 
@@ -40,10 +40,10 @@ export async function finishProofs(session: PullSession, context: Context): Prom
   await closeProofs(session);
 }
 
-/** After a job that broke off between its summary and its proofs. */
+/** After a job that was interrupted between its summary and its proofs. */
 export async function resumeProofs(session: PullSession): Promise<void> {
   if (!session.state.review?.proving || session.status?.kind !== "reviewed") return;
-  const prepared = await session.prepare({ afresh: false, runs: runsUnasked(session) }, { evenAtCap: true });
+  const prepared = await session.prepare({ afresh: false, runs: allowedRuns(session) }, { evenAtCap: true });
   await session.work(prepared, (context) => finishProofs(session, context));
 }
 

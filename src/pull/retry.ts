@@ -2,9 +2,10 @@ import { type Failure, isTransient, retryDelay } from "../review/failures.js";
 import type { Report } from "../review/report.js";
 import type { PrState } from "../review/state.js";
 import { missedBy } from "../review/verdict/completeness.js";
+import { isoDate } from "../util/words.js";
 import type { Retry, Work } from "./jobs.js";
 
-/** A server finishes a review that ended incomplete for a cause that passes. Coverage tells what is still missing. */
+/** A server finishes a review that ended incomplete for a temporary cause. Coverage tells what is still missing. */
 
 const MINUTE_MS = 60_000;
 const WAITS_MS = [1, 5, 20, 60].map((minutes) => minutes * MINUTE_MS);
@@ -23,9 +24,9 @@ export function planRetry(work: Work, report: Report, failures: readonly Failure
   const asked = work.type === "command" && work.command.name === "review" ? work.command.lenses : [];
   const { count: done = 0, lenses = asked.length > 0 ? asked : undefined } = work.type === "retry" ? work : {};
   // A conversation that ran out of time is paid for, and after a second time it is likely to be too long for its model.
-  const mayPass = causes.some((kind) => isTransient(kind) && (kind !== "timeout" || done === 0));
+  const isTemporary = causes.some((kind) => isTransient(kind) && (kind !== "timeout" || done === 0));
   const least = WAITS_MS[done];
-  if (report.complete || least === undefined || !mayPass) return undefined;
+  if (report.complete || least === undefined || !isTemporary) return undefined;
   const wait = Math.min(Math.max(least, retryDelay(failures) ?? 0), MAX_WAIT_MS);
   return { at: Date.now() + wait, count: done + 1, lenses };
 }
@@ -36,6 +37,6 @@ export function pendingRetry({ retry, status, pausedBy }: PrState): (Retry & { h
 }
 
 export function retryNotice({ at, count }: Retry): string {
-  const time = new Date(at).toISOString();
-  return `🔁 Crosscheck will try the missing parts again at ${time.slice(11, 16)} UTC on ${time.slice(0, 10)} (retry ${count} of at most ${WAITS_MS.length}).`;
+  const time = new Date(at).toISOString().slice(11, 16);
+  return `🔁 Crosscheck will try the missing parts again at ${time} UTC on ${isoDate(at)} (retry ${count} of at most ${WAITS_MS.length}).`;
 }

@@ -18,31 +18,29 @@ import {
   runningHead,
 } from "../review/state.js";
 import { addSpend, isUsedUp, NO_SPEND, remaining, SPEND_UNITS, type Spend } from "../review/usage.js";
+import { reportOf } from "../review/verdict/conclude.js";
 import { type Checkout, checkOut, unlessConfidential } from "../reviewer/checkout.js";
 import type { Prepared } from "../reviewer/prepare.js";
 import type { Reviewer, RunOptions } from "../reviewer/reviewer.js";
 import { type Cap, CapReached } from "./notices.js";
-import { standingOf } from "./posting/gate.js";
+import { resultOf } from "./posting/gate.js";
 import { OwnComments } from "./posting/own-comments.js";
-import { type Posting, publish } from "./posting/publish.js";
-import { decodeState, type StateKey } from "./posting/state-marker.js";
+import { type Posting, type PostingOptions, publish } from "./posting/publish.js";
+import { decodeState } from "./posting/state-marker.js";
 
 const MAX_EARLIER_HEADS = 20;
 
 /** What work on a pull request needs from whoever runs it: the server, the Action or the command line. */
-export interface Services extends Omit<RunOptions, "accounts"> {
+export interface Services extends Omit<RunOptions, "accounts">, PostingOptions {
   forge: Forge;
   reviewer: Reviewer;
   mirrorDir: string;
-  /** A second home for the state, besides the summary comment. */
+  /** Stores the state. The summary comment holds a second copy. */
   stateStore?: {
     load(): Promise<PrState | undefined>;
     save(state: PrState, options?: { evenIfStopped?: boolean }): Promise<void>;
   };
-  stateKey?: StateKey;
-  /** The Action's `fail-on` is set, so findings can stop a merge whatever the gate. */
-  failsJob?: boolean;
-  /** The repository's memory, which takes a store. Adding from the same `source` again adds nothing. */
+  /** The repository's memory, which needs a database. Adding from the same `source` again adds nothing. */
   testimony?: {
     list(): Promise<Testimony[]>;
     add(source: string, said: Omit<Testimony, "number">): Promise<number | undefined>;
@@ -55,12 +53,10 @@ export interface Services extends Omit<RunOptions, "accounts"> {
   onReport?(report: Report): Promise<void> | void;
   /** The head's review again, with its proofs and their cost. */
   onProofs?(report: Report): Promise<void>;
-  /** Hears why the work has no result, also where that does not make it reject. */
+  /** Called with the reason why the work has no result, whether or not it rejects. */
   onNoResult?(why: { notice: Notice } | { error: unknown }): void;
-  /** Only a server is still there later, to finish an incomplete review. */
+  /** Only a server can come back later to finish an incomplete review. */
   planRetry?(report: Report): PrState["retry"];
-  /** For failures that do not stop the work. */
-  onError(error: unknown): void;
 }
 
 /** One pull request, for the length of one job. */
@@ -70,11 +66,10 @@ export class PullSession implements Posting {
   limitedBy?: Cap;
   /** Settles when every save so far has ended. They run in turn, so that an older state cannot overwrite a newer. */
   #saved: Promise<unknown> = Promise.resolve();
-  /** A save of the spending that has not begun, and so will hold whatever is booked until it does. */
-  #nextBooking?: Promise<void>;
+  /** A queued save of the spending. Amounts that are added before it starts share it. */
+  #queuedSpendSave?: Promise<void>;
   #checkout?: Promise<Checkout>;
   readonly forge: Forge;
-  readonly stateKey: StateKey;
 
   private constructor(
     readonly services: Services,
@@ -83,12 +78,12 @@ export class PullSession implements Posting {
     readonly comments: OwnComments,
   ) {
     this.forge = services.forge;
-    this.stateKey = services.stateKey;
   }
 
   static async with<T>(services: Services, use: (session: PullSession) => Promise<T>): Promise<T> {
     const { forge, stateStore, stateKey } = services;
-    const [pull, comments, stored] = await Promise.all([forge.pull(), OwnComments.load(forge), stateStore?.load()]);
+    const [pull, all, stored] = await Promise.all([forge.pull(), forge.comments(), stateStore?.load()]);
+    const comments = new OwnComments(forge, all);
     const posted = decodeState(comments.find(SUMMARY)?.body ?? "", stateKey);
     // The stored copy wins a tie, because the posted one may have been shortened.
     const state = (stored && stored.revision >= (posted?.revision ?? 0) ? stored : posted) ?? EMPTY_STATE;
@@ -155,13 +150,13 @@ export class PullSession implements Posting {
       watch?.(event);
     };
     const { day } = this.services;
-    const pull: Account = { add: (entry) => this.#book(entry) };
-    const accounts = [this.#named("pull", pull), ...(day ? [this.#named("day", day)] : [])];
+    const accounts = [this.#capped("pull", { add: (entry) => this.#addSpend(entry) })];
+    if (day) accounts.push(this.#capped("day", day));
     return this.services.reviewer.work(prepared, { ...this.services, accounts, onEvent }, use);
   }
 
   /** Notes which cap has run out. */
-  #named(cap: Cap, account: Account): Account {
+  #capped(cap: Cap, account: Account): Account {
     return {
       add: async (entry) => {
         const left = await account.add(entry);
@@ -172,16 +167,16 @@ export class PullSession implements Posting {
   }
 
   /** Adds to the pull request's total. If the save fails, the next one carries the amount. */
-  async #book(entry: Entry): Promise<Spend> {
+  async #addSpend(entry: Entry): Promise<Spend> {
     const { stateStore, reviewer, onError } = this.services;
     const before = this.state.spent;
     const spent = { ...addSpend(before, entry), unpriced: before.unpriced || Boolean(entry.unpriced) };
     this.state = { ...this.state, spent, revision: this.state.revision + 1 };
-    this.#nextBooking ??= this.#inTurn(async () => {
-      this.#nextBooking = undefined;
+    this.#queuedSpendSave ??= this.#inTurn(async () => {
+      this.#queuedSpendSave = undefined;
       await stateStore?.save(this.state, { evenIfStopped: true }).catch(onError);
     });
-    await this.#nextBooking;
+    await this.#queuedSpendSave;
     return remaining(reviewer.settings.prCap, spent);
   }
 
@@ -202,6 +197,18 @@ export class PullSession implements Posting {
   /** The status of the head as it is now, if it has one yet. */
   get status(): HeadStatus | undefined {
     return isAbout(this.state.status, this.pull) ? this.state.status : undefined;
+  }
+
+  /** The latest review is of this head, against this base branch. */
+  get hasReview(): boolean {
+    const { review, baseBranch } = this.state;
+    return review !== undefined && isAbout({ head: review.head, baseBranch }, this.pull);
+  }
+
+  /** As `hasReview`, unless that review failed and cost nothing, so that it may be tried again. */
+  get isReviewed(): boolean {
+    const report = this.hasReview && reportOf(this.state);
+    return Boolean(report && (report.complete || report.usage.calls > 0));
   }
 
   /** `changes` are saved together with it. */
@@ -232,8 +239,8 @@ export class PullSession implements Posting {
 
   async publish(): Promise<void> {
     const { thumbsUp = false } = this.state;
-    const standing = standingOf(this.state, this.pull);
-    const wanted = this.policy.thumbs_up && standing.kind === "reviewed" && isSpotless(standing.report);
+    const result = resultOf(this.state, this.pull);
+    const wanted = this.policy.thumbs_up && result.kind === "reviewed" && deservesThumbsUp(result.report);
     if (wanted !== thumbsUp) {
       await this.forge.setThumbsUp(wanted).then(() => this.update({ thumbsUp: wanted }), this.services.onError);
     }
@@ -241,7 +248,7 @@ export class PullSession implements Posting {
   }
 }
 
-function isSpotless(report: Report): boolean {
+function deservesThumbsUp(report: Report): boolean {
   const caveats = [...report.shortfalls, ...(report.credentials ?? []), ...waivedBlockers(report)];
   return report.verdict === "clean" && caveats.length === 0 && !report.findings.some(isSeverePreExisting);
 }

@@ -5,11 +5,13 @@ import { type Retry, reviewedHead, Superseded, type Work } from "./jobs.js";
 import { CapReached, editFailure, failureNotice, isFinal, NOTICES } from "./notices.js";
 import { putComment, putSummary, renderNotice } from "./posting/publish.js";
 import { giveUpProofs } from "./prove.js";
-import { announceWait, followThreads, hasReview, isReviewed, republish, reviewHead, reviewIfDue } from "./review.js";
+import { onThreadsChanged } from "./resolutions.js";
+import { republish, reviewHead } from "./review.js";
 import { PullSession, type Services } from "./session.js";
+import { reviewIfDue } from "./triggers.js";
 
 /**
- * Does one piece of work on a pull request, and sees to it that any failure shows there.
+ * Does one piece of work on a pull request, and shows any failure there.
  * It rejects if the work should be tried again, and returns a head that is now due a review, if there is one.
  */
 export function doWork(work: Work, services: Services, willRetry: boolean): Promise<string | undefined> {
@@ -18,10 +20,11 @@ export function doWork(work: Work, services: Services, willRetry: boolean): Prom
       await attempt(work, session);
       const { pull, state } = session;
       const resumed = work.type === "command" && work.command.name === "resume" && !state.pausedBy;
-      return resumed && pull.open && !isReviewed(session) ? pull.head : undefined;
+      return resumed && pull.open && !session.isReviewed ? pull.head : undefined;
     } catch (error) {
       const { aborted, reason } = services.signal;
-      if (error instanceof Superseded || reason instanceof Superseded) return giveWay(session, reviewedHead(work));
+      if (error instanceof Superseded || reason instanceof Superseded)
+        return handleSuperseded(session, reviewedHead(work));
       // The process is stopping, and the next one goes on from here.
       if (aborted) throw error;
       services.onNoResult?.({ error });
@@ -33,7 +36,7 @@ export function doWork(work: Work, services: Services, willRetry: boolean): Prom
   });
 }
 
-/** For work that has brought its process down too often to be started again. */
+/** For work that has crashed its process too often to be started again. */
 export function abandonWork(work: Work, services: Services): Promise<void> {
   return PullSession.with(services, async (session) => {
     await session.loadPolicy().catch(services.onError);
@@ -45,16 +48,20 @@ async function attempt(work: Work, session: PullSession): Promise<void> {
   const { pull, services } = session;
   services.signal.throwIfAborted();
   if (work.type === "settle") return settle(session).then(() => giveUpProofs(session));
-  if (work.type === "resolutions") return followThreads(session);
+  if (work.type === "resolutions") return onThreadsChanged(session);
   if (work.type === "command") return runCommand(session, work);
-  // The review that follows meets any failure again, and reports it.
-  if (work.type === "wait") return announceWait(session, work.head).catch(services.onError);
-  if (!pull.open || pull.head !== work.head) throw new Superseded();
-  return work.type === "retry" ? retry(session, work) : reviewIfDue(session, work.action, work.label);
+  const isCurrent = pull.open && pull.head === work.head;
+  if (work.type === "wait") {
+    // The review that follows meets any failure again, and reports it.
+    if (isCurrent) await reviewIfDue(session, { action: "push", delayed: true }).catch(services.onError);
+    return;
+  }
+  if (!isCurrent) throw new Superseded();
+  return work.type === "retry" ? retry(session, work) : reviewIfDue(session, work);
 }
 
 async function retry(session: PullSession, { at, lenses }: Retry): Promise<void> {
-  if (!hasReview(session) || session.state.pausedBy) return;
+  if (!session.hasReview || session.state.pausedBy) return;
   await session.loadPolicy();
   // A later review has taken its place, or an earlier attempt at this job has made the review and failed to post it.
   if (session.state.retry?.at !== at) return republish(session);
@@ -82,18 +89,19 @@ async function showFailure(work: Work, session: PullSession, error: unknown, wil
   // The next review, or `fix`, looks at the threads again.
   if (work.type === "resolutions") return;
   // The review of the code still stands, but what it says of the old description must not pass for the new one.
-  if (work.type === "review" && work.action === "edited" && isReviewed(session)) {
+  if (work.type === "review" && work.action === "edited" && session.isReviewed) {
     if (isLastTry) await putComment(session, marker("reply", "edited", pull.head), () => editFailure(error));
     return;
   }
   const isRerun =
     work.type === "retry" ? state.retry?.at === work.at : work.type === "command" && !state.commands.includes(work.key);
   // A review that is saved has only failed to be posted. What did get posted is true, and the retry adds the rest.
-  if (hasReview(session) && !runningHead(state) && !isRerun) return;
+  if (session.hasReview && !runningHead(state) && !isRerun) return;
   await session.announce(failureNotice(error, willRetry));
 }
 
-async function giveWay(session: PullSession, head: string | undefined): Promise<string | undefined> {
+/** Returns the head that has replaced this one, if any. */
+async function handleSuperseded(session: PullSession, head: string | undefined): Promise<string | undefined> {
   session.pull = await session.forge.pull();
   session.services.onNoResult?.({ notice: session.pull.open ? NOTICES.superseded : NOTICES.closed });
   const successor = session.pull.open && session.pull.head !== head ? session.pull.head : undefined;

@@ -1,9 +1,11 @@
+import type { Gate } from "../config/policy.js";
 import { type Finished, finishedReview, type Progress } from "../review/progress.js";
 import type { Report } from "../review/report.js";
 import { isStanding } from "../review/verdict/verdict.js";
 import { plural } from "../util/words.js";
 import { rated } from "./finding.js";
 import { entries } from "./first-screen.js";
+import { noticeFooter } from "./footer.js";
 import { codeSpan, htmlText } from "./literal.js";
 import { blocks, bullets, type Detail, fold, line, prose, some, type View, where } from "./markdown.js";
 import { auditLabel, isProminent, panelSize, progressLabel, revision } from "./wording.js";
@@ -22,7 +24,7 @@ function leftOpen(report: Report, view: View, detail: Detail): string {
 
 /** The summary comment when the head has no review, and why. `notice.text` is Markdown of our own. */
 export function noticeComment(
-  notice: { head: string; title: string; text: string },
+  notice: { head: string; gate: Gate; title: string; text: string },
   earlier: Report | undefined,
   view: View,
   detail: Detail,
@@ -34,7 +36,7 @@ export function noticeComment(
     notice.text,
     ...(view.notices ?? []),
     earlier && leftOpen(earlier, view, detail),
-    `<sub>${line(view.footer?.gate, view.footer?.paused, `commit ${notice.head.slice(0, 7)}`, view.footer?.total?.words, view.footer?.after)}</sub>`,
+    noticeFooter(notice.head, notice.gate, view),
   );
 }
 

@@ -12,11 +12,11 @@ import {
   notInlineFold,
   skippedFold,
 } from "./folds.js";
-import { costLine } from "./footer.js";
+import { reviewFooter } from "./footer.js";
 import { codeSpan } from "./literal.js";
 import { blocks, type Detail, fold, line, type View } from "./markdown.js";
 import { qualityLine } from "./quality.js";
-import { duration, spending } from "./units.js";
+import { spending } from "./units.js";
 import { auditHeadline, headline, revision } from "./wording.js";
 
 /** The whole review in one comment. */
@@ -31,14 +31,14 @@ export function summaryComment(report: Report, view: View, detail: Detail): stri
     ...(asked && detail.textChars > 0 ? report.models.map((model) => modelFold(report, model, view, detail)) : []),
     skippedFold(report, detail),
     agentFold(report, view, detail),
-    view.footer && qualityLine(report, view),
-    footer(report, view),
+    view.state && qualityLine(report, view),
+    reviewFooter(report, view),
   );
 }
 
 /** The summary when each model and the auditor have comments of their own, and the check run's text. */
 export function briefComment(report: Report, view: View, detail: Detail): string {
-  return blocks(firstScreen(report, view, detail), skippedFold(report, detail), footer(report, view));
+  return blocks(firstScreen(report, view, detail), skippedFold(report, detail), reviewFooter(report, view));
 }
 
 export function modelComment(report: Report, model: ModelReview, view: View, detail: Detail): string {
@@ -65,8 +65,4 @@ export function auditComment(report: Report, view: View, detail: Detail): string
 export function reviewBody(report: Report, inline: number, { gate }: View): string {
   const comments = inline > 0 ? `${plural(inline, "new finding")} below. ` : "";
   return `**Crosscheck: ${headline(report, gate === "advisory")}** at ${revision(report)}. ${comments}The summary comment has the whole review.`;
-}
-
-function footer(report: Report, view: View): string {
-  return `<sub>${line(view.footer?.paused, duration(report.durationMs), costLine(report.usage, view), view.footer?.after)}</sub>`;
 }

@@ -38,7 +38,7 @@ import {
 
 /** What a reader sees without opening a fold: what to fix, whether it blocks, what the change does, what was not read. */
 
-const ENTRIES_IN_SIGHT = 5;
+const UNFOLDED_ENTRIES = 5;
 const MAX_PROVEN = 20;
 const MAX_NAMES = 3;
 const MAX_NUMBERS = 6;
@@ -48,14 +48,14 @@ export function firstScreen(report: Report, view: View, detail: Detail): string 
   const prominent = report.findings.filter((finding) => isProminent(finding, view.minSeverity));
   const proven = prominent.filter(isProven).slice(0, Math.min(detail.rows, MAX_PROVEN));
   // What blocks or is proven is never folded. A long tail of lesser findings would push the rest off the screen.
-  const count = Math.max(ENTRIES_IN_SIGHT, prominent.findLastIndex((each) => isBlocking(each) || isProven(each)) + 1);
-  const [inSight, rest] = [prominent.slice(0, count), prominent.slice(count)];
+  const count = Math.max(UNFOLDED_ENTRIES, prominent.findLastIndex((each) => isBlocking(each) || isProven(each)) + 1);
+  const [unfolded, rest] = [prominent.slice(0, count), prominent.slice(count)];
   const credentials = credentialNotice(report, (place) => codeSpan(shorten(place, 200)));
   return blocks(
     `### Crosscheck: ${headline(report, view.gate === "advisory")}`,
-    tally(report, inSight.length),
+    tally(report, unfolded.length),
     credentials && `🔑 ${credentials}`,
-    ...some(inSight, detail.rows, (finding) =>
+    ...some(unfolded, detail.rows, (finding) =>
       blocks(
         entry(finding, report, view),
         proven.includes(finding) && finding.proof && `🧪 ${proofOutcome(finding.proof, detail)}`,
@@ -89,7 +89,7 @@ export function entries(findings: readonly Finding[], report: Report, view: View
   return blocks(...some(findings, detail.rows, (finding) => entry(finding, report, view)));
 }
 
-/** Two lines and no table, since a phone gives a table's column one word to a line. The first is its thread's too. */
+/** Two lines and no table, since a phone gives a table's column one word to a line. The first also heads its thread. */
 function entry(finding: Finding, report: Report, view: View): string {
   const votes = votesOf(finding, report);
   return `${heading(finding)}<br>${line(
@@ -100,9 +100,9 @@ function entry(finding: Finding, report: Report, view: View): string {
   )}`;
 }
 
-/** Where room is short, a test that its thread shows is the first thing to go. */
+/** When the comment must be shortened, a test that is also in its finding's thread is dropped first. */
 function testFold({ id, number, proof }: Finding, view: View, detail: Detail): string | false | undefined {
-  const hasRoom = detail.textChars >= FULL_DETAIL.textChars || (detail.code && !view.inline.has(id));
+  const hasRoom = detail.textChars >= FULL_DETAIL.textChars || (detail.code && !view.inline?.has(id));
   return hasRoom && proof && proofFold(proof, detail, number === undefined ? "" : ` for finding ${number}`);
 }
 
@@ -191,7 +191,7 @@ function scope({ since, head, files }: Report): string | undefined {
   return `${files.length > 0 ? `${count} changed` : "no new edits"} since ${since.slice(0, 7)}`;
 }
 
-function tally(report: Report, inSight: number): string | false {
+function tally(report: Report, unfolded: number): string | false {
   const standing = report.findings.filter(isStanding);
   const added = standing.filter(({ firstSeen }) => firstSeen === report.head).length;
   const inState = (wanted: string): number => report.findings.filter(({ state }) => state === wanted).length;
@@ -202,7 +202,7 @@ function tally(report: Report, inSight: number): string | false {
       return count === 1 ? label : `all ${label}`;
     });
   const ages = hasHistory(report) && { new: added, "still open": standing.length - added };
-  const kinds = say({ ...ages, "folded below": standing.length - inSight }, standing.length);
+  const kinds = say({ ...ages, "folded below": standing.length - unfolded }, standing.length);
   const closed = say({ fixed: inState("fixed"), dismissed: inState("dismissed"), deferred: inState("deferred") });
   if (standing.length + closed.length === 0) return false;
   return line(plural(standing.length, "finding") + (kinds.length > 0 ? ` (${kinds.join(", ")})` : ""), ...closed);

@@ -38,8 +38,8 @@ import {
 /** The collapsed parts of a comment. */
 
 export function notInlineFold(report: Report, view: View, detail: Detail): string | false {
-  const findings = report.findings.filter((finding) => isStanding(finding) && !view.inline.has(finding.id));
-  const label = view.inline.size > 0 ? "Findings without an inline comment" : "Findings in full";
+  const findings = report.findings.filter((finding) => isStanding(finding) && !view.inline?.has(finding.id));
+  const label = view.inline?.size ? "Findings without an inline comment" : "Findings in full";
   const entries = some(findings, detail.items, (finding) => findingInFull(finding, view, detail));
   return findings.length > 0 && fold(`${label} (${findings.length})`, ...entries);
 }
@@ -73,7 +73,7 @@ export function intentFold({ intent }: Report, view: View, detail: Detail): stri
 
 export function auditBody(report: Report, view: View, detail: Detail): string {
   const { audit, sweep, findings } = report;
-  const heard = findings.filter(isUnderAudit);
+  const audited = findings.filter(isUnderAudit);
   const fixes = some(findings.filter(isStanding), detail.items, (finding) =>
     line(rated(finding), where(finding, view)),
   );
@@ -95,12 +95,12 @@ export function auditBody(report: Report, view: View, detail: Detail): string {
           !(isProven(finding) && isProminent(finding, view.minSeverity)) &&
           proofInFull(finding.proof, detail),
         // An inline comment lacks the claims that were merged after it was posted.
-        (!isStanding(finding) || view.inline.has(finding.id)) && mergedClaims(finding, detail),
+        (!isStanding(finding) || view.inline?.has(finding.id)) && mergedClaims(finding, detail),
       ),
     );
   return blocks(
     `**Confidence: ${audit.confidence}.** ${audit.confidenceReason}`,
-    ...some(heard, detail.items, entry),
+    ...some(audited, detail.items, entry),
     rejectedNote(report),
     fixes.length > 0 && blocks("**Fixes by priority**", fixes.map((fix, index) => `${index + 1}. ${fix}`).join("\n")),
     sweep?.summary &&

@@ -1,10 +1,9 @@
 import type { Gate } from "../config/policy.js";
 import { fileOf } from "../review/citations/citations.js";
 import type { Citation, Severity } from "../review/report.js";
-import { remember } from "../util/collections.js";
-import { ownTurn } from "../util/turns.js";
+import type { PrState } from "../review/state.js";
 import { codeBlock, codeSpan, htmlText } from "./literal.js";
-import { intercepting, sanitiseBlocks, sanitiseInline } from "./sanitise.js";
+import { sanitiseBlocks, sanitiseInline } from "./sanitise.js";
 import { whenOf } from "./wording.js";
 
 /** Building blocks for comments. */
@@ -14,15 +13,14 @@ export interface View {
   /** Less severe findings are folded. */
   minSeverity?: Severity;
   /** The ids of the findings that have an inline comment. */
-  inline: ReadonlySet<string>;
+  inline?: ReadonlySet<string>;
   link?(citation: Citation): string;
   /** Markdown of our own, shown before the folds. */
   notices?: readonly string[];
   /** Absent where there is no pull request. `job` is the advisory gate in a workflow job that findings can fail. */
   gate?: Gate | "overridden" | "job";
-  /** Our own words, around the time and cost in the footer. */
-  footer?: { gate: string; paused?: string; total?: { tokens: number; words: string }; after: string };
-  ci?: Record<"passed" | "failed" | "pending", number>;
+  /** Absent where the text is not posted on a pull request. */
+  state?: Pick<PrState, "spent" | "pausedBy" | "ci">;
 }
 
 /** How much a comment shows. */
@@ -34,66 +32,11 @@ export interface Detail {
   rows: number;
 }
 
-/** GitHub names 65,536 characters as its limit; counting bytes is safe under any way of counting. */
-export const MAX_COMMENT_BYTES = 65_000;
 export const FULL_DETAIL: Detail = { textChars: 4000, code: true, items: 300, rows: 300 };
 /** For output that has no limit on its size. */
 export const EVERYTHING: Detail = { textChars: 20_000, code: true, items: Infinity, rows: Infinity };
-const LESS_DETAIL: readonly Detail[] = [
-  { textChars: 1200, code: true, items: 100, rows: 300 },
-  { textChars: 600, code: false, items: 50, rows: 300 },
-  { textChars: 250, code: false, items: 15, rows: 200 },
-  { textChars: 150, code: false, items: 3, rows: 200 },
-  { textChars: 100, code: false, items: 0, rows: 100 },
-  { textChars: 100, code: false, items: 0, rows: 30 },
-  { textChars: 0, code: false, items: 0, rows: 5 },
-];
-const SHORTENED = "<sub>Shortened to fit a comment. `crosscheck review --format json` gives all of it.</sub>";
 const MAX_TITLE_CHARS = 200;
 const MAX_QUOTE_LINES = 12;
-
-type Render = (detail: Detail) => string;
-
-/** Renders with less and less folded detail until the comment fits. Nothing is ever cut after rendering. */
-export function fit(render: Render, maxBytes = MAX_COMMENT_BYTES): string {
-  const steps = fitting(render, maxBytes);
-  for (let step = steps.next(); ; step = steps.next()) if (step.done) return step.value;
-}
-
-/** The same, for a comment that can hold hundreds of texts. */
-export async function fitInTurns(render: Render, maxBytes = MAX_COMMENT_BYTES): Promise<string> {
-  const steps = fitting(render, maxBytes);
-  for (let step = steps.next(); ; step = steps.next()) {
-    if (step.done) return step.value;
-    await ownTurn();
-  }
-}
-
-function* fitting(render: Render, maxBytes: number): Generator<void, string> {
-  const done = new Map<unknown, Map<string, string>>();
-  const once = (sanitise: (text: string) => string, text: string): string =>
-    remember(
-      remember(done, sanitise, () => new Map()),
-      text,
-      () => sanitise(text),
-    );
-  let comment = "";
-  for (const detail of [FULL_DETAIL, ...LESS_DETAIL]) {
-    const whole = (): string => blocks(render(detail), detail !== FULL_DETAIL && SHORTENED);
-    const due: Parameters<typeof once>[] = [];
-    // The draft is only measured. What is too long before its texts are escaped is not worth escaping.
-    const draft = intercepting((sanitise, text) => {
-      due.push([sanitise, text]);
-      return text;
-    }, whole);
-    yield;
-    if (Buffer.byteLength(draft) > maxBytes && detail !== LESS_DETAIL.at(-1)) continue;
-    for (const each of due) yield void once(...each);
-    comment = intercepting(once, whole);
-    if (Buffer.byteLength(comment) <= maxBytes) break;
-  }
-  return comment;
-}
 
 type Block = string | false | undefined;
 

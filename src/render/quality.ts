@@ -1,4 +1,5 @@
 import type { Intent, Report, Verdict } from "../review/report.js";
+import type { PrState } from "../review/state.js";
 import { missedBy } from "../review/verdict/completeness.js";
 import { decideVerdict, isStanding, isUpheld } from "../review/verdict/verdict.js";
 import { htmlText } from "./literal.js";
@@ -7,14 +8,14 @@ import { line, type View } from "./markdown.js";
 const MARKS: Readonly<Record<Verdict, string>> = { blocking: "❌", minor: "🔸", incomplete: "⚠️", clean: "✅" };
 
 /** Intent, each lens and the pull request's own checks, at a glance. */
-export function qualityLine(report: Report, { ci }: View): string | false {
-  const allOffered = !report.skipped.some(({ incomplete }) => incomplete);
+export function qualityLine(report: Report, { state }: View): string | false {
+  const noneSkipped = !report.skipped.some(({ incomplete }) => incomplete);
   const parts = report.lenses.map(({ name, title: label }) => {
     const unfixed = report.findings.filter(
       (finding) => finding.lenses.includes(name) && isUpheld(finding) && finding.state !== "fixed",
     );
     const own = unfixed.filter(isStanding);
-    const finished = allOffered && missedBy(report.reviews, name).length === 0;
+    const finished = noneSkipped && missedBy(report.reviews, name).length === 0;
     const words = [own.length > 0 && `${own.length} open`, !finished && "unfinished"].filter(Boolean).join(", ");
     return [
       htmlText(label),
@@ -22,7 +23,7 @@ export function qualityLine(report: Report, { ci }: View): string | false {
     ];
   });
   if (report.intent) parts.unshift(["Intent", intentWords(report.intent)]);
-  if (ci) parts.push(["CI when reviewed", ciWords(ci)]);
+  if (state?.ci) parts.push(["CI when reviewed", ciWords(state.ci)]);
   const reviewed = report.files.length > 0 || report.since !== undefined;
   return reviewed && line(...parts.map(([name, words]) => `${name}: ${words}`));
 }
@@ -35,7 +36,7 @@ export function intentWords({ criteria, errorKind }: Intent): string {
   return `${mark} ${["met", "unmet", "unclear"].flatMap((status) => (count(status) > 0 ? `${count(status)} ${status}` : [])).join(", ")}`;
 }
 
-function ciWords({ passed, failed, pending }: NonNullable<View["ci"]>): string {
+function ciWords({ passed, failed, pending }: NonNullable<PrState["ci"]>): string {
   if (failed > 0) return `${MARKS.blocking} ${failed} failing`;
   if (pending > 0) return `⏳ ${pending} running`;
   return passed > 0 ? `${MARKS.clean} ${passed} passed` : "none reported";

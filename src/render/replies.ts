@@ -3,7 +3,7 @@ import type { Testimony } from "../review/plan.js";
 import type { Audit, Finding, Report } from "../review/report.js";
 import type { Explanation } from "../review/tasks/ask.js";
 import type { CrossChecked } from "../review/tasks/outside-claims.js";
-import { plural } from "../util/words.js";
+import { isoDate, plural } from "../util/words.js";
 import { evidence } from "./finding.js";
 import { codeSpan, tableCell } from "./literal.js";
 import {
@@ -24,7 +24,7 @@ import { proofInFull } from "./proof.js";
 import { sanitiseInline } from "./sanitise.js";
 import { crossCheckHeadline, crossCheckLabel, headline } from "./wording.js";
 
-/** Answers to commands that put a question to the models. */
+/** Replies to commands. */
 
 /** What still needs a person comes first, so that a shortened report keeps it. */
 const URGENCY: readonly CrossChecked["outcome"][] = [
@@ -48,7 +48,7 @@ export function answerComment(answer: Explanation, model: string, head: string, 
   );
 }
 
-/** In place of an answer that gave a finding up, when the judge did not. */
+/** Replaces an answer that would withdraw a finding, when the judge has upheld it. */
 export function upheldComment(audit: Audit, view: View, detail: Detail): string {
   const isUnsettled = audit.ruling === "unresolved";
   return blocks(
@@ -65,7 +65,7 @@ export function memoryComment(entries: readonly Testimony[], detail: Detail): st
     line(
       `**${number}.** ${sanitiseInline(shorten(text, detail.textChars))}`,
       finding && detail.code && `on ${title(finding.title)} in ${codeSpan(finding.path)}`,
-      `${codeSpan(by)}, ${new Date(at).toISOString().slice(0, 10)}, ${url && detail.code ? `[#${pull}](${url})` : `#${pull}`}`,
+      `${codeSpan(by)}, ${isoDate(at)}, ${url && detail.code ? `[#${pull}](${url})` : `#${pull}`}`,
     ),
   );
   return blocks(

@@ -61,13 +61,12 @@ const OUTPUT: Options = {
   ],
 };
 
-type Sanitiser = (markdown: string) => string;
+export type Sanitiser = (markdown: string) => string;
 type Interceptor = (sanitise: Sanitiser, markdown: string) => string;
 
-const AT_ONCE: Interceptor = (sanitise, markdown) => sanitise(markdown);
-let interceptor = AT_ONCE;
+let interceptor: Interceptor = (sanitise, markdown) => sanitise(markdown);
 
-/** Sanitising is nearly all of a rendering's cost. This hands it to `intercept`, which can put it off. */
+/** Sanitising is nearly all of a rendering's cost. This hands it to `intercept`, which can defer or cache it. */
 export function intercepting(intercept: Interceptor, render: () => string): string {
   const outer = interceptor;
   interceptor = intercept;
@@ -108,8 +107,8 @@ function asInline(markdown: string): string {
   return serialise(paragraph(cleanPhrasing(parts, source)));
 }
 
-/** The lines up to a limit on their number, nesting and images. Parsing takes time by the square of each. */
-export function affordablePart(markdown: string): string {
+/** The lines up to a limit on their number, nesting and images. Parsing time is quadratic in each. */
+export function withinParseLimits(markdown: string): string {
   let [blocks, images] = [0, 0];
   for (const { 0: line, index } of markdown.matchAll(/[^\r\n]*(?:\r\n?|\n)|[^\r\n]+/g)) {
     const depth = line.match(BLOCK_MARK)?.length ?? 0;
@@ -124,7 +123,7 @@ export function affordablePart(markdown: string): string {
 /** Parsing and serialising take more than linear time in each of these. */
 function isTooCostly(source: string): boolean {
   if (source.length > MAX_LENGTH || source.split("\n").length > MAX_LINES) return true;
-  if (affordablePart(source) !== source || DEEP_INDENT.test(source)) return true;
+  if (withinParseLimits(source) !== source || DEEP_INDENT.test(source)) return true;
   const marks = source.match(/\*|(?<![a-z\d])_|_(?![a-z\d])/gi) ?? [];
   return marks.length > MAX_EMPHASIS_MARKS;
 }

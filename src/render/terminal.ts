@@ -69,7 +69,7 @@ export function renderTerminal(report: Report, terminal: Terminal): string {
     ),
     ...standing.map((finding, index) => showFinding(finding, `${finding.number ?? index + 1}.`, report, terminal)),
     ...setAside.map((finding) => showSetAside(finding, report, terminal)),
-    showSettled(report, paint),
+    showClosed(report, paint),
     showIntent(report, terminal),
     asked ? showAudit(report, terminal) : [],
     asked ? showPanel(report, paint) : [],
@@ -114,7 +114,7 @@ function showFinding(finding: Finding, number: string, report: Report, terminal:
   ];
 }
 
-/** One line under the headline, for what the verdict makes light of. Its details follow with the rest. */
+/** One line under the headline, for a finding that the verdict understates. Its details follow with the rest. */
 function showCaveat(finding: Finding, paint: Paint): string {
   const { preExisting, severity, title } = finding;
   const label = paint("bold", preExisting ? "Pre-existing:" : "Unresolved:");
@@ -147,7 +147,7 @@ function showSetAside(finding: Finding, report: Report, terminal: Terminal): str
 }
 
 /** What earlier runs on this branch raised: fixed by the latest edits, or dismissed. */
-function showSettled({ findings, head }: Report, paint: Paint): string[] {
+function showClosed({ findings, head }: Report, paint: Paint): string[] {
   return findings
     .filter(({ number, fixedIn, decision }) => number !== undefined && (fixedIn === head || decision))
     .map(({ state, number, severity, title }) => {

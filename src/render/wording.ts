@@ -40,10 +40,10 @@ export function severityLabel(severity: Severity): string {
   return `${severity} (${SEVERITY_WORDS[severity]})`;
 }
 
-type Headed = Pick<Report, "verdict" | "complete" | "shortfalls" | "skipped" | "credentials" | "findings">;
+type HeadlineFacts = Pick<Report, "verdict" | "complete" | "shortfalls" | "skipped" | "credentials" | "findings">;
 
-/** The decision, whatever it falls short of, and what no model read. */
-export function headline(report: Headed, advisory = false): string {
+/** The verdict, its caveats, and what no model read. */
+export function headline(report: HeadlineFacts, advisory = false): string {
   const { length } = report.credentials ?? [];
   const added = length > 0 && `adds ${length === 1 ? "a credential" : plural(length, "credential")}`;
   const exempt = report.skipped.filter(({ incomplete, kind }) => !incomplete && kind !== "unchanged");
@@ -54,7 +54,7 @@ export function headline(report: Headed, advisory = false): string {
     ([how, findings]) => `${plural(findings.length, "blocking finding")} ${how}`,
   );
   return [
-    decision(report, advisory),
+    verdictText(report, advisory),
     ...severeButNotBlocking(report),
     ...waived,
     added,
@@ -75,7 +75,7 @@ export function isSeverePreExisting(finding: Finding): boolean {
 }
 
 /** The verdict alone would pass these off as minor, or as nothing. */
-function severeButNotBlocking({ findings }: Headed): string[] {
+function severeButNotBlocking({ findings }: HeadlineFacts): string[] {
   const doubtful = findings.filter((finding) => isStanding(finding) && isDoubtful(finding) && finding.severity <= "P1");
   const kinds = groupBy(
     [...doubtful, ...findings.filter(isSeverePreExisting)],
@@ -84,18 +84,18 @@ function severeButNotBlocking({ findings }: Headed): string[] {
   return [...kinds].map(([kind, { length }]) => plural(length, kind));
 }
 
-function decision({ verdict, complete, shortfalls, findings }: Headed, advisory: boolean): string {
+function verdictText({ verdict, complete, shortfalls, findings }: HeadlineFacts, advisory: boolean): string {
   const scope = verdict === "clean" && findings.some(isSeverePreExisting) ? " in this change" : "";
-  const force = advisory && verdict === "blocking" ? " (advisory: merge not blocked)" : "";
-  const [words, admitted] = [VERDICT_WORDS[verdict] + scope + force, shortfalls.join(", ")];
-  if (!admitted) return words;
-  if (verdict === "incomplete") return `${words}: ${admitted}`;
-  if (admitted === "Nothing to review" && verdict === "clean") return admitted;
-  return `${words}; ${complete ? "" : "incomplete: "}${admitted}`;
+  const effect = advisory && verdict === "blocking" ? " (advisory: merge not blocked)" : "";
+  const [words, gaps] = [VERDICT_WORDS[verdict] + scope + effect, shortfalls.join(", ")];
+  if (!gaps) return words;
+  if (verdict === "incomplete") return `${words}: ${gaps}`;
+  if (gaps === "Nothing to review" && verdict === "clean") return gaps;
+  return `${words}; ${complete ? "" : "incomplete: "}${gaps}`;
 }
 
 /** Names places, and never a value. Each place is passed through `show`. */
-export function credentialNotice({ credentials = [] }: Headed, show: (place: string) => string): string | false {
+export function credentialNotice({ credentials = [] }: HeadlineFacts, show: (place: string) => string): string | false {
   const places = credentials.slice(0, MAX_PLACES).map(({ path, line }) => show(line ? `${path}:${line}` : path));
   const rest = credentials.length > MAX_PLACES ? [`${credentials.length - MAX_PLACES} more places`] : [];
   return (
@@ -140,7 +140,7 @@ export function votesOf(
   return `${models.length} of ${Math.max(models.length, report.models.length)}${sweep ? " + auditor" : ""}`;
 }
 
-/** A finding's own family vouching for it is never called "Confirmed". */
+/** A finding that was judged by a family that raised it is never called "Confirmed". */
 export function auditLabel({ status, audit, auditError, preExisting }: Omit<Finding, "id">): string {
   if (status === "unaudited") return `Unaudited (${FAILURES[auditError ?? "internal"].label})`;
   const selfChecked = audit?.independent === false;
@@ -199,19 +199,19 @@ export function unsupportedNote({ unsupportedRuling }: Audit): string | undefine
 }
 
 export interface FailureLine {
-  /** Whom it hit, with each model's name passed through `show`. */
+  /** The models or stages that failed, with each model's name passed through `show`. */
   who(show?: (model: string) => string): string;
   advice: string;
 }
 
 /** Each kind of failure once. */
 export function failuresOf({ reviews, sweep, findings, intent }: Report): FailureLine[] {
-  const hits: { kind?: FailureKind; model?: string; stage?: string }[] = [
+  const failures: { kind?: FailureKind; model?: string; stage?: string }[] = [
     ...[...reviews, ...(sweep ? [sweep] : [])].map(({ errorKind, model }) => ({ kind: errorKind, model })),
     ...findings.filter(({ decision }) => !decision).map(({ auditError }) => ({ kind: auditError, stage: "the audit" })),
     { kind: intent?.errorKind, stage: "the intent check" },
   ];
-  return [...groupBy(hits, ({ kind }) => kind)].flatMap(([kind, alike]) => {
+  return [...groupBy(failures, ({ kind }) => kind)].flatMap(([kind, alike]) => {
     const who = (show = (model: string): string => model): string => {
       const names = listed(unique(alike.map(({ model, stage = "" }) => (model ? show(model) : stage))));
       return alike[0]?.model ? names : capitalise(names);

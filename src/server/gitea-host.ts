@@ -57,7 +57,7 @@ async function receive(request: IncomingMessage, secret: string, sink: WebhookSi
   const payload = parseJson(body.toString());
   if (payload === undefined) return [400, "The event is not JSON."];
   const delivery = header("delivery") || signature.toString("hex");
-  const event = readGiteaEvent(header("event"), delivery, payload);
+  const event = readGiteaEvent(header("event"), payload);
   const repository = ADDRESSED.safeParse(payload).data?.repository;
   if (!event || !repository) return [200, "Nothing to do."];
   const { id: repoId, name: repo, owner } = repository;

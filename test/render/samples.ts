@@ -1,6 +1,5 @@
 import type { Gate } from "../../src/config/policy.js";
 import { summaryComment } from "../../src/render/comments.js";
-import { footerFor } from "../../src/render/footer.js";
 import { FULL_DETAIL } from "../../src/render/markdown.js";
 import type { Finding, Proof, Report } from "../../src/review/report.js";
 import { EMPTY_STATE } from "../../src/review/state.js";
@@ -48,6 +47,9 @@ export const SAMPLES = {
 };
 
 export function summaryOf(of: Report, gate: Gate | "overridden" = "advisory") {
-  const footer = footerFor(gate === "overridden" ? "check" : gate, EMPTY_STATE);
-  return summaryComment(of, { inline: new Set(), link: () => "https://host.test/", gate, footer }, FULL_DETAIL);
+  return summaryComment(
+    of,
+    { inline: new Set(), link: () => "https://host.test/", gate, state: EMPTY_STATE },
+    FULL_DETAIL,
+  );
 }

@@ -96,7 +96,7 @@ describe("readGiteaEvent", () => {
     [retitled("Sum"), "edited"],
     [retitled("WIP: Sum", { title: "WIP: Total", draft: undefined }), "edited"],
   ])("reads %j as %s", (payload, action) => {
-    expect(readGiteaEvent("pull_request", "d1", { pull_request: pull, ...payload })).toEqual(
+    expect(readGiteaEvent("pull_request", { pull_request: pull, ...payload })).toEqual(
       action && { number: 3, arrival: { type: "change", action, head: "abc" } },
     );
   });
@@ -105,7 +105,7 @@ describe("readGiteaEvent", () => {
   const commented = { action: "created", issue: { number: 3, pull_request: { merged: false } }, comment };
 
   it.each(["/crosscheck help", "Plain words, which may be in a thread of ours"])("reads %s", (body) => {
-    expect(readGiteaEvent("issue_comment", "d1", { ...commented, comment: { ...comment, body } })).toMatchObject({
+    expect(readGiteaEvent("issue_comment", { ...commented, comment: { ...comment, body } })).toMatchObject({
       number: 3,
       arrival: { type: "comment", comment: { id: 9 }, author: "dev", body },
     });
@@ -117,6 +117,6 @@ describe("readGiteaEvent", () => {
     ["of a workflow", { comment: { ...comment, user: { id: -2, login: "gitea-actions" } } }],
     ["of our own", { comment: { ...comment, body: "<!-- crosscheck:reply:r1.0 -->\n/crosscheck help" } }],
   ])("ignores a comment %s", (_, change) => {
-    expect(readGiteaEvent("issue_comment", "d1", { ...commented, ...change })).toBeUndefined();
+    expect(readGiteaEvent("issue_comment", { ...commented, ...change })).toBeUndefined();
   });
 });

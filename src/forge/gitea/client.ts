@@ -15,7 +15,7 @@ const PAGE_SIZE = 50;
 
 type Method = "GET" | "POST" | "PATCH" | "DELETE";
 
-interface Answer {
+interface HttpResult {
   status?: number;
   headers?: Headers;
   text: string;
@@ -59,7 +59,7 @@ export class GiteaClient {
     }
   }
 
-  async #request(method: Method, path: string, body?: object): Promise<Answer> {
+  async #request(method: Method, path: string, body?: object): Promise<HttpResult> {
     for (let attempt = 1; ; attempt++) {
       const answer = await this.#once(method, path, body);
       const { status, headers } = answer;
@@ -73,7 +73,7 @@ export class GiteaClient {
     }
   }
 
-  async #once(method: Method, path: string, body?: object): Promise<Answer> {
+  async #once(method: Method, path: string, body?: object): Promise<HttpResult> {
     const { url, token } = this.#settings;
     try {
       const response = await httpFetch(`${url}/api/v1${path}`, {
@@ -96,7 +96,7 @@ export class GiteaClient {
   }
 }
 
-function parse<T>({ text }: Answer): T {
+function parse<T>({ text }: HttpResult): T {
   try {
     return JSON.parse(text || "null");
   } catch {
@@ -104,7 +104,7 @@ function parse<T>({ text }: Answer): T {
   }
 }
 
-function describe({ status, text }: Answer): string {
+function describe({ status, text }: HttpResult): string {
   if (status === undefined) return text;
   if (status < 400) return `HTTP ${status}, a redirect, which is not followed`;
   return `HTTP ${status} ${/"message":\s*"(.{0,300}?)(?<!\\)"/.exec(text)?.[1] ?? ""}`.trim();

@@ -21,7 +21,7 @@ import { GiteaClient } from "./client.js";
 import { isDraft } from "./drafts.js";
 import { splitDiff } from "./patches.js";
 import { createReview, listReviews, withdrawReview } from "./reviews.js";
-import { type Authored, askWhoWeAre, type Scope, toComment, type User } from "./scope.js";
+import { type Authored, fetchOwnUser, type Scope, toComment, type User } from "./scope.js";
 import { readCi, statusHost } from "./statuses.js";
 import { listInlineComments, listResolved, withNote } from "./threads.js";
 
@@ -80,7 +80,7 @@ class Gitea implements Forge {
       repo,
       pull: `${repo}/pulls/${where.number}`,
       issue: `${repo}/issues/${where.number}`,
-      self: () => (this.#self ??= askWhoWeAre(this.#api)),
+      self: () => (this.#self ??= fetchOwnUser(this.#api)),
     };
   }
 

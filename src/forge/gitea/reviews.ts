@@ -1,5 +1,5 @@
-import { type Comment, ForgeError, type NewReview, type Review, unless } from "../forge.js";
-import { findMarked, readReviewMarker, reviewMarker } from "../markers.js";
+import { ForgeError, type NewReview, type Review, unless } from "../forge.js";
+import { findMarked, readReviewMarker, reviewMarker, startsWithMarker } from "../markers.js";
 import { type Authored, type Scope, toComment } from "./scope.js";
 
 const SEE_ABOVE = "Crosscheck has blocking findings. See the comments above, and the summary.";
@@ -25,10 +25,6 @@ export async function listReviews(scope: Scope): Promise<Review[]> {
   return Promise.all(written.map(async (review) => ({ ...(await toComment(scope, review)), state: stateOf(review) })));
 }
 
-function ours(body: string): Comment {
-  return { id: 0, author: "", url: "", own: true, body };
-}
-
 /**
  * A request for changes goes in a review of its own. Only an administrator can dismiss one, so it may have to be
  * deleted, and that would take its comments and their replies with it.
@@ -36,7 +32,7 @@ function ours(body: string): Comment {
 export async function createReview(scope: Scope, { head, body, requestChanges, comments }: NewReview): Promise<void> {
   const submit = (review: object): Promise<unknown> =>
     scope.api.send("POST", `${scope.pull}/reviews`, { commit_id: head, ...review });
-  const label = reviewMarker(head, false, readReviewMarker(ours(body))?.findings ?? []);
+  const label = reviewMarker(head, false, readReviewMarker({ own: true, body })?.findings ?? []);
   const [requestLabel, ...text] = body.split("\n");
   const reviews = await listReviews(scope);
   if (!(await clearPending(scope, reviews)))
@@ -71,7 +67,7 @@ export async function createReview(scope: Scope, { head, body, requestChanges, c
 async function clearPending(scope: Scope, reviews: readonly Review[]): Promise<boolean> {
   for (const pending of reviews.filter(({ own, state }) => own && state === "pending")) {
     const comments = await scope.api.get<Authored[]>(`${scope.pull}/reviews/${pending.id}/comments`);
-    if (comments.some(({ body }) => !body.startsWith("<!-- crosscheck:"))) return false;
+    if (comments.some(({ body }) => !startsWithMarker(body))) return false;
     await withdrawReview(scope, pending, "");
   }
   return true;

@@ -27,7 +27,7 @@ export interface Scope {
   self(): Promise<User>;
 }
 
-export async function askWhoWeAre(api: GiteaClient): Promise<User> {
+export async function fetchOwnUser(api: GiteaClient): Promise<User> {
   try {
     return await api.get<User>("/user");
   } catch (error) {

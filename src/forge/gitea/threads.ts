@@ -29,11 +29,11 @@ async function conversations(scope: Scope): Promise<HostedComment[][]> {
   const lists = await pLimit(READS_AT_ONCE).map(reviews, ({ id }) =>
     scope.api.get<HostedComment[]>(`${scope.pull}/reviews/${id}/comments`),
   );
-  const boxes = groupBy(
+  const groups = groupBy(
     lists.flat().sort((a, b) => a.id - b.id),
     (each) => [each.pull_request_review_id, each.position, each.original_position, each.path].join(),
   );
-  return [...boxes.values()];
+  return [...groups.values()];
 }
 
 async function toThreads(scope: Scope, conversation: readonly HostedComment[]): Promise<InlineComment[]> {

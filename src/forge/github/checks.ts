@@ -1,15 +1,17 @@
-import { CHECK_NAME, type Check, type CiResults, unless } from "../forge.js";
-import { type PostedCheck, reconcile } from "../shared-head.js";
+import { CHECK_NAME, type Check, type CiResults, type PostedCheck, unless } from "../forge.js";
+import { reconcile } from "../shared-head.js";
 import { writeOnce } from "../write-once.js";
 import type { Checks, KnownCheck, Scope } from "./scope.js";
 
 type Listed = KnownCheck & { external_id: string | null };
 
-export function checkRuns(scope: Scope): Checks {
-  return {
-    list: async (head) => toPosted(scope, await listRuns(scope, head)),
-    set: async (check) => (scope.appId === undefined ? [] : setRun(scope, check)),
-  };
+export const CHECK_RUNS: Checks = {
+  list: async (scope, head) => toPosted(scope, await listRuns(scope, head)),
+  set: async (scope, check) => (scope.appId === undefined ? [] : setRun(scope, check)),
+};
+
+export async function latestCheck(scope: Scope, head: string): Promise<PostedCheck | undefined> {
+  return (await scope.checks.list(scope, head)).find(({ pull }) => pull === scope.number);
 }
 
 export async function openHead({ octokit, repo }: Scope, pull_number: number): Promise<string | undefined> {
@@ -48,27 +50,26 @@ async function setRun(scope: Scope, wanted: Check): Promise<PostedCheck[]> {
   const progress =
     state === "running" ? { status: "in_progress" as const } : { status: "completed" as const, conclusion: state };
   const fields = { ...repo, ...progress, output: { title, summary } };
-  const written = (id: number): true => {
-    if (!listed) unlistedChecks?.set(key, { id, ...fields });
-    return true;
-  };
 
-  async function updateLatest(runs: Listed[] | undefined): Promise<true | undefined> {
-    const latest = runs ? runs.find(isOwn) : unlistedChecks?.get(key);
+  /** Returns the run's id, or undefined if a new run is needed. */
+  async function updateLatest(runs: Listed[] | undefined): Promise<number | undefined> {
+    const latest = runs ? runs.find(isOwn) : unlistedChecks.get(key);
     // A completed run cannot be made to run again.
     if (!latest || (latest.status === "completed" && state === "running")) return undefined;
     const isSet = latest.conclusion === state && latest.output.title === title && latest.output.summary === summary;
     if (!isSet) await checks.update({ ...fields, check_run_id: latest.id });
     const newest = runs?.[0] ?? latest;
-    const isOutvoted =
+    // Only the commit's newest run counts, and that may be another pull request's.
+    const isShadowed =
       newest !== latest && state !== "running" && (newest.conclusion === "failure") !== (state === "failure");
-    return isOutvoted ? undefined : written(latest.id);
+    return isShadowed ? undefined : latest.id;
   }
 
   // A fork's check run names no pull request, so the number travels in `external_id`.
   const identity = { name: CHECK_NAME, head_sha: head, external_id: externalId };
-  const create = async (): Promise<true> => written((await checks.create({ ...fields, ...identity })).data.id);
-  if (!(await updateLatest(listed))) await writeOnce(create, async () => updateLatest(await listRuns(scope, head)));
+  const create = async (): Promise<number> => (await checks.create({ ...fields, ...identity })).data.id;
+  const id = (await updateLatest(listed)) ?? (await writeOnce(create, () => listRuns(scope, head).then(updateLatest)));
+  if (!listed) unlistedChecks.set(key, { id, ...fields });
   return posted;
 }
 

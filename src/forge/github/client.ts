@@ -15,7 +15,7 @@ const MAX_RATE_LIMIT_WAIT_MS = 10 * 60_000;
 const RATE_LIMITED = /rate[ _]limit|abuse detection|submitted too quickly/i;
 const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
 
-interface Answer {
+interface HttpResult {
   status: number;
   headers: Record<string, string | number | undefined>;
   data: unknown;
@@ -43,10 +43,10 @@ export function createClient(baseUrl: string, token: () => Promise<string | unde
       if (secret) options.headers.authorization = `${secret.startsWith("eyJ") ? "bearer" : "token"} ${secret}`;
       options.request = { ...options.request, signal: deadline(REQUEST_TIMEOUT_MS, stop) };
       try {
-        return checked(await request(options));
+        return throwOnHiddenError(await request(options));
       } catch (error) {
         stop?.throwIfAborted();
-        const { response } = error as { response?: Answer };
+        const { response } = error as { response?: HttpResult };
         const message = `${messageOf(error)} (${options.method} ${options.url})`;
         const rateLimit = response && rateLimitWait(response, message, attempt);
         // A rate limit must not pass for a missing permission or a bad anchor, which callers tolerate.
@@ -61,7 +61,7 @@ export function createClient(baseUrl: string, token: () => Promise<string | unde
 }
 
 /** Throws the failures that come inside a 200. */
-function checked<T extends Answer>(answer: T): T {
+function throwOnHiddenError<T extends HttpResult>(answer: T): T {
   const { status, data } = answer;
   // Octokit gives "" for a body that broke off, which would pass for an empty list.
   if (typeof data === "string" && (status === 200 || status === 201))
@@ -69,8 +69,8 @@ function checked<T extends Answer>(answer: T): T {
   const refusal = (data as { errors?: { type?: string; message: string }[] } | undefined)?.errors?.[0];
   if (!refusal) return answer;
   const { type = "", message } = refusal;
-  const meant = type.startsWith("RATE_LIMIT") ? 429 : /^(FORBIDDEN|INSUFFICIENT_SCOPES)$/.test(type) ? 403 : 422;
-  throw Object.assign(new Error(message), { response: { ...answer, status: meant } });
+  const equivalent = type.startsWith("RATE_LIMIT") ? 429 : /^(FORBIDDEN|INSUFFICIENT_SCOPES)$/.test(type) ? 403 : 422;
+  throw Object.assign(new Error(message), { response: { ...answer, status: equivalent } });
 }
 
 function isSafeToRepeat({ method, url, query }: { method: string; url: string; query?: unknown }): boolean {
@@ -78,7 +78,7 @@ function isSafeToRepeat({ method, url, query }: { method: string; url: string; q
   return method !== "POST" || /\/(access_tokens|labels|reactions)$/.test(url) || String(query).startsWith("query");
 }
 
-function rateLimitWait({ status, headers }: Answer, message: string, attempt: number): number | undefined {
+function rateLimitWait({ status, headers }: HttpResult, message: string, attempt: number): number | undefined {
   const isNamed = status === 429 || ((status === 403 || status === 422) && RATE_LIMITED.test(message));
   if (!isNamed && status !== 403) return undefined;
   const { "retry-after": after, "x-ratelimit-remaining": remaining, "x-ratelimit-reset": reset } = headers;

@@ -10,17 +10,17 @@ import {
   type InlineComment,
   type MergeGroup,
   type NewReview,
+  type PostedCheck,
   type PullAddress,
   type PullRequest,
   type Review,
   unless,
 } from "../forge.js";
 import { checkListed, commentedLine, fetchPolicy, type HostedFile, pathAndLines } from "../shared.js";
-import type { PostedCheck } from "../shared-head.js";
 import { writeOnce } from "../write-once.js";
-import { checkRuns, readCi } from "./checks.js";
+import { CHECK_RUNS, latestCheck, readCi } from "./checks.js";
 import { commitsBetween } from "./compare.js";
-import { commitFiles, listThreads, resolveThread } from "./graphql.js";
+import { commitFiles, listResolved, resolveThread } from "./graphql.js";
 import { answerMergeGroup, updateMergeGroups } from "./merge-queue.js";
 import type { GitHubAccess, Scope } from "./scope.js";
 
@@ -36,7 +36,7 @@ const REVIEW_STATES: Readonly<Record<string, Review["state"]>> = {
 };
 
 /** For `paginate`, on the lists that GitHub does not end by itself. */
-function counting(): <T>(page: { data: T[] }) => T[] {
+function withinListLimit(): <T>(page: { data: T[] }) => T[] {
   let count = 0;
   return ({ data }) => {
     count += data.length;
@@ -58,7 +58,7 @@ export class GitHub implements Forge {
 
   constructor(access: GitHubAccess, { owner, repo, number }: PullAddress) {
     this.#repo = { owner, repo };
-    this.#scope = { unlistedChecks: new Map(), checks: checkRuns, ...access, repo: this.#repo, number };
+    this.#scope = { unlistedChecks: new Map(), checks: CHECK_RUNS, ...access, repo: this.#repo, number };
     this.#rest = access.octokit.rest;
     this.#paginate = access.octokit.paginate;
     this.#pull = { owner, repo, pull_number: number };
@@ -155,7 +155,7 @@ export class GitHub implements Forge {
   }
 
   async comments(): Promise<Comment[]> {
-    const all = await this.#paginate(this.#rest.issues.listComments, { ...this.#issue, ...PAGE }, counting());
+    const all = await this.#paginate(this.#rest.issues.listComments, { ...this.#issue, ...PAGE }, withinListLimit());
     return Promise.all(all.map((comment) => this.#toComment(comment)));
   }
 
@@ -184,7 +184,11 @@ export class GitHub implements Forge {
   }
 
   async inlineComments(): Promise<InlineComment[]> {
-    const all = await this.#paginate(this.#rest.pulls.listReviewComments, { ...this.#pull, ...PAGE }, counting());
+    const all = await this.#paginate(
+      this.#rest.pulls.listReviewComments,
+      { ...this.#pull, ...PAGE },
+      withinListLimit(),
+    );
     return Promise.all(
       all.map(async (comment) => ({
         ...(await this.#toComment(comment)),
@@ -203,18 +207,12 @@ export class GitHub implements Forge {
     await this.#rest.pulls.createReplyForReviewComment({ ...this.#pull, comment_id: thread, body });
   }
 
-  async resolvedThreads(): Promise<Map<number, string> | undefined> {
-    const threads = await unless([403, 404, 422], listThreads(this.#scope));
-    if (!threads) return undefined;
-    return new Map(
-      threads.flatMap(({ firstComment, resolved, resolvedBy }) =>
-        resolved && resolvedBy ? [[firstComment, resolvedBy]] : [],
-      ),
-    );
+  resolvedThreads(): Promise<Map<number, string> | undefined> {
+    return unless([403, 404, 422], listResolved(this.#scope));
   }
 
   async resolveThread(thread: number): Promise<void> {
-    // Each try looks first, so there is nothing else to look for.
+    // Each try checks whether the thread is resolved already.
     const resolving = writeOnce(
       () => resolveThread(this.#scope, thread),
       async () => undefined,
@@ -223,7 +221,7 @@ export class GitHub implements Forge {
   }
 
   async reviews(): Promise<Review[]> {
-    const all = await this.#paginate(this.#rest.pulls.listReviews, { ...this.#pull, ...PAGE }, counting());
+    const all = await this.#paginate(this.#rest.pulls.listReviews, { ...this.#pull, ...PAGE }, withinListLimit());
     return Promise.all(
       all.map(async (review) => ({
         ...(await this.#toComment(review)),
@@ -254,13 +252,12 @@ export class GitHub implements Forge {
 
   async setCheck(check: Check): Promise<void> {
     const scope = this.#scope;
-    const before = await scope.checks(scope).set(check);
+    const before = await scope.checks.set(scope, check);
     if (before.some(({ pull }) => pull === scope.number)) await updateMergeGroups(scope);
   }
 
-  async latestCheck(head: string): Promise<PostedCheck | undefined> {
-    const scope = this.#scope;
-    return (await scope.checks(scope).list(head)).find(({ pull }) => pull === scope.number);
+  latestCheck(head: string): Promise<PostedCheck | undefined> {
+    return latestCheck(this.#scope, head);
   }
 
   answerMergeGroup(group: MergeGroup): Promise<Check> {

@@ -30,30 +30,29 @@ interface ThreadPage {
   };
 }
 
-export interface Thread {
-  nodeId: string;
-  firstComment: number;
-  resolved: boolean;
-  resolvedBy?: string;
-}
-
-export async function listThreads(scope: Scope): Promise<Thread[]> {
-  const threads: Thread[] = [];
+/** By the id of each thread's first comment. */
+async function listThreads({ octokit, repo, number }: Scope): Promise<Map<number, ThreadNode>> {
+  const threads = new Map<number, ThreadNode>();
   for (let cursor: string | undefined; ; ) {
-    const page = await scope.octokit.graphql<ThreadPage>(THREADS, { ...scope.repo, number: scope.number, cursor });
+    const page = await octokit.graphql<ThreadPage>(THREADS, { ...repo, number, cursor });
     const { nodes, pageInfo } = page.repository.pullRequest.reviewThreads;
-    for (const { id, isResolved, resolvedBy, comments } of nodes) {
-      const firstComment = Number(comments.nodes[0]?.fullDatabaseId);
-      threads.push({ nodeId: id, firstComment, resolved: isResolved, resolvedBy: resolvedBy?.login });
-    }
+    for (const node of nodes) threads.set(Number(node.comments.nodes[0]?.fullDatabaseId), node);
     if (!pageInfo?.hasNextPage) return threads;
     cursor = pageInfo.endCursor;
   }
 }
 
+export async function listResolved(scope: Scope): Promise<Map<number, string>> {
+  const resolved = new Map<number, string>();
+  for (const [id, { isResolved, resolvedBy }] of await listThreads(scope)) {
+    if (isResolved && resolvedBy) resolved.set(id, resolvedBy.login);
+  }
+  return resolved;
+}
+
 export async function resolveThread(scope: Scope, firstComment: number): Promise<void> {
-  const thread = (await listThreads(scope)).find((each) => each.firstComment === firstComment);
-  if (thread && !thread.resolved) await scope.octokit.graphql(RESOLVE, { id: thread.nodeId });
+  const thread = (await listThreads(scope)).get(firstComment);
+  if (thread && !thread.isResolved) await scope.octokit.graphql(RESOLVE, { id: thread.id });
 }
 
 /** `expectedHeadOid` makes GitHub refuse if anyone has pushed in the meantime. */

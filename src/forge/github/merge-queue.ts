@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { unique } from "../../util/collections.js";
-import { type Check, type MergeGroup, unless } from "../forge.js";
-import type { PostedCheck } from "../shared-head.js";
+import { type Check, type MergeGroup, type PostedCheck, unless } from "../forge.js";
+import { latestCheck } from "./checks.js";
 import { commitsBetween } from "./compare.js";
-import type { Checks, Scope } from "./scope.js";
+import type { Scope } from "./scope.js";
 
 /** A merge queue asks for the required checks again, on a commit of its own. It gets its pull requests' results. */
 
@@ -19,7 +19,7 @@ export function readMergeGroup(ref: string, head: string): MergeGroup | undefine
 }
 
 export async function answerMergeGroup(scope: Scope, group: MergeGroup): Promise<Check> {
-  return carryOver(scope, group, await membersOf(scope, group, await listGroups(scope, `${group.baseBranch}/`)));
+  return setGroupCheck(scope, group, await membersOf(scope, group, await listGroups(scope, `${group.baseBranch}/`)));
 }
 
 /** A pull request can be reviewed again while it waits in a queue, and every group that holds it then follows. */
@@ -27,9 +27,9 @@ export async function updateMergeGroups(scope: Scope): Promise<void> {
   const groups = await listGroups(scope);
   const own = groups.find(({ number }) => number === scope.number);
   for (const group of groups.filter(({ baseBranch }) => baseBranch === own?.baseBranch)) {
-    // A group that has just been taken apart needs no answer.
+    // A group that has just been removed from the queue needs no answer.
     const members = await unless([404], membersOf(scope, group, groups));
-    if (members?.includes(scope.number)) await carryOver(scope, group, members);
+    if (members?.includes(scope.number)) await setGroupCheck(scope, group, members);
   }
 }
 
@@ -54,11 +54,10 @@ async function membersOf(
 }
 
 /** Looks again after each write, since a review that ends meanwhile may have written first. */
-async function carryOver(scope: Scope, group: MergeGroup, members: readonly number[] | undefined): Promise<Check> {
-  const checksOf = (number: number): Checks => scope.checks({ ...scope, number });
+async function setGroupCheck(scope: Scope, group: MergeGroup, members: readonly number[] | undefined): Promise<Check> {
   const resultOf = async (pull: number): Promise<PostedCheck> => {
     const { head } = (await scope.octokit.rest.pulls.get({ ...scope.repo, pull_number: pull })).data;
-    const posted = (await checksOf(pull).list(head.sha)).find((check) => check.pull === pull);
+    const posted = await latestCheck({ ...scope, number: pull }, head.sha);
     return posted ?? { pull, state: "failure", title: "Not reviewed at its present head" };
   };
   const look = async (): Promise<Check> => ({
@@ -67,7 +66,7 @@ async function carryOver(scope: Scope, group: MergeGroup, members: readonly numb
   });
   let check = await look();
   for (let writes = 1; ; writes++) {
-    await checksOf(group.number).set(check);
+    await scope.checks.set({ ...scope, number: group.number }, check);
     const now = writes < MAX_WRITES ? await look() : check;
     if (isDeepStrictEqual(now, check)) return check;
     check = now;

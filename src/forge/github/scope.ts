@@ -1,6 +1,5 @@
 import type { Octokit } from "@octokit/rest";
-import type { Check } from "../forge.js";
-import type { PostedCheck } from "../shared-head.js";
+import type { Check, PostedCheck } from "../forge.js";
 
 export interface KnownCheck {
   id: number;
@@ -12,9 +11,9 @@ export interface KnownCheck {
 /** Where a pull request's verdict goes: into check runs, or commit statuses. */
 export interface Checks {
   /** Ours on a commit, for any pull request, newest first. */
-  list(head: string): Promise<PostedCheck[]>;
+  list(scope: Scope, head: string): Promise<PostedCheck[]>;
   /** Returns the list as it was before. */
-  set(check: Check): Promise<PostedCheck[]>;
+  set(scope: Scope, check: Check): Promise<PostedCheck[]>;
 }
 
 export interface GitHubAccess {
@@ -27,12 +26,13 @@ export interface GitHubAccess {
   /** The check runs that we wrote on a host that does not list them, by pull request and commit. */
   unlistedChecks?: Map<string, KnownCheck>;
   /** Check runs, unless given. */
-  checks?(scope: Scope): Checks;
+  checks?: Checks;
 }
 
 /** What every request about one pull request needs. */
 export interface Scope extends GitHubAccess {
   repo: { owner: string; repo: string };
   number: number;
-  checks(scope: Scope): Checks;
+  checks: Checks;
+  unlistedChecks: Map<string, KnownCheck>;
 }

@@ -1,6 +1,6 @@
 import { CHECK_NAME, unless } from "../forge.js";
 import { fromStatus, linkedPull, type Status, type StatusHost, setStatus } from "../statuses.js";
-import { checkRuns, openHead } from "./checks.js";
+import { CHECK_RUNS, openHead } from "./checks.js";
 import type { Checks, Scope } from "./scope.js";
 
 const NO_APP = 0;
@@ -9,33 +9,27 @@ const NO_APP = 0;
  * How a workflow reports. A check run made with its token joins the commit's first suite, which a rerun replaces, and a
  * required check then stays "Expected". So it writes a commit status, and a check run only if it may not.
  */
-export function workflowChecks(appSlug: string, warn: (message: string) => void): (scope: Scope) => Checks {
+export function workflowChecks(appSlug: string, warn: (message: string) => void): Checks {
   let warned = "";
-  return (scope) => {
-    const host = statusHost(scope);
-    const runs = async (head: string): Promise<Checks> =>
-      checkRuns({ ...scope, appId: await appIdOf(scope, appSlug, head) });
-    const listRuns = async (head: string): ReturnType<Checks["list"]> => (await runs(head)).list(head);
-    return {
-      async list(head) {
-        const statuses = (await unless([403], host.list(head))) ?? [];
-        return statuses.length > 0 ? statuses.map(fromStatus) : ((await unless([403], listRuns(head))) ?? []);
-      },
-      async set(check) {
-        const before = await unless([403], setStatus(host, check));
-        if (before) return before;
-        const asRun = await unless(
-          [403],
-          runs(check.head).then((checks) => checks.set(check)),
-        );
-        const outcome = asRun
-          ? `The ${CHECK_NAME} check can stay "Expected" after a rerun`
-          : `There is no ${CHECK_NAME} check`;
-        if (outcome !== warned) warn(`${outcome}. Add \`statuses: write\` to the job's \`permissions\`.`);
-        warned = outcome;
-        return asRun ?? [];
-      },
-    };
+  const listRuns: Checks["list"] = async (scope, head) => CHECK_RUNS.list(await withAppId(scope, appSlug, head), head);
+  const setRun: Checks["set"] = async (scope, check) =>
+    CHECK_RUNS.set(await withAppId(scope, appSlug, check.head), check);
+  return {
+    async list(scope, head) {
+      const statuses = (await unless([403], statusHost(scope).list(head))) ?? [];
+      return statuses.length > 0 ? statuses.map(fromStatus) : ((await unless([403], listRuns(scope, head))) ?? []);
+    },
+    async set(scope, check) {
+      const before = await unless([403], setStatus(statusHost(scope), check));
+      if (before) return before;
+      const asRun = await unless([403], setRun(scope, check));
+      const outcome = asRun
+        ? `The ${CHECK_NAME} check can stay "Expected" after a rerun`
+        : `There is no ${CHECK_NAME} check`;
+      if (outcome !== warned) warn(`${outcome}. Add \`statuses: write\` to the job's \`permissions\`.`);
+      warned = outcome;
+      return asRun ?? [];
+    },
   };
 }
 
@@ -64,7 +58,8 @@ function statusHost(scope: Scope): StatusHost {
 }
 
 /** The id of GitHub Actions differs from server to server, so it is read from a check run of ours, if there is one. */
-async function appIdOf({ octokit, repo }: Scope, slug: string, ref: string): Promise<number> {
-  const { data } = await octokit.rest.checks.listForRef({ ...repo, ref, check_name: CHECK_NAME, per_page: 100 });
-  return data.check_runs.find(({ app }) => app?.slug === slug)?.app?.id ?? NO_APP;
+async function withAppId(scope: Scope, slug: string, ref: string): Promise<Scope> {
+  const query = { ...scope.repo, ref, check_name: CHECK_NAME, per_page: 100 };
+  const { check_runs } = (await scope.octokit.rest.checks.listForRef(query)).data;
+  return { ...scope, appId: check_runs.find(({ app }) => app?.slug === slug)?.app?.id ?? NO_APP };
 }

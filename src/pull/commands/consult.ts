@@ -1,5 +1,4 @@
 import type { Comment, InlineComment } from "../../forge/forge.js";
-import { SUMMARY } from "../../forge/markers.js";
 import { answerComment, crossCheckComment } from "../../render/replies.js";
 import type { Snapshot } from "../../repo/snapshot.js";
 import { visibleText } from "../../review/conversation/prompts.js";
@@ -8,16 +7,9 @@ import { explain } from "../../review/tasks/ask.js";
 import { crossCheck, extractClaims } from "../../review/tasks/outside-claims.js";
 import { viewOf } from "../posting/publish.js";
 import { mayHoldCommand } from "./grammar.js";
-import type { Answer, Invocation } from "./invocation.js";
+import { type Answer, deliver, type Invocation } from "./invocation.js";
 
 /** The commands that put a question to the models. */
-
-/** Posts the answer, and then the summary, which carries the state and shows the total. */
-export async function deliver({ session, done, answer }: Invocation, words: Answer): Promise<undefined> {
-  await answer(words);
-  await session.update(done);
-  if (session.comments.find(SUMMARY)) await session.publish().catch(session.services.onError);
-}
 
 export async function ask(invocation: Invocation, question: string): Promise<Answer> {
   const { session, repeated } = invocation;

@@ -4,14 +4,14 @@ import { decisionReply } from "../../render/replies.js";
 import type { Finding } from "../../review/report.js";
 import { decided, findingNamed, MAX_REASON_CHARS, whyUndecidable } from "../../review/tasks/decide.js";
 import { reportOf } from "../../review/verdict/conclude.js";
-import { threadsOf } from "../posting/inline.js";
+import { findingOf } from "../posting/threads.js";
 import type { Command } from "./grammar.js";
 import { type Answer, apply, type Invocation } from "./invocation.js";
-import { rememberedAs, teach } from "./memory.js";
+import { addToMemory, rememberedAs } from "./memory.js";
 
 type Decision = Extract<Command, { name: "dismiss" | "defer" }>;
 
-async function tidy({ session }: Invocation, reason: string): Promise<string> {
+async function maskedReason({ session }: Invocation, reason: string): Promise<string> {
   return shorten(await session.services.reviewer.masker.text(reason), MAX_REASON_CHARS);
 }
 
@@ -20,8 +20,7 @@ export async function decide(invocation: Invocation, command: Decision): Promise
   const { session, thread } = invocation;
   const { findings, review } = session.state;
   if (!review) return `There is no review yet, so there is nothing to ${command.name}.`;
-  const threads = threadsOf(findings, thread);
-  const here = findings.find(({ id }) => threads.has(id));
+  const here = findingOf(thread, findings);
   const named = findingNamed(findings, command.finding);
   // In a thread, a reason can itself start with a number.
   if (here && named && here !== named && command.reason)
@@ -35,8 +34,8 @@ export async function decide(invocation: Invocation, command: Decision): Promise
 
   const state = command.name === "dismiss" ? "dismissed" : "deferred";
   const reason = finding === named ? command.reason : command.text;
-  const decision = { by: invocation.author, reason: await tidy(invocation, reason) };
-  const entry = state === "dismissed" && !invocation.repeated && (await teach(invocation, reason, finding));
+  const decision = { by: invocation.author, reason: await maskedReason(invocation, reason) };
+  const entry = state === "dismissed" && !invocation.repeated && (await addToMemory(invocation, reason, finding));
   const after = decided(finding, state, decision);
   await apply(invocation, { findings: findings.map((each) => (each === finding ? after : each)) });
   // Its thread has just been told the same.
@@ -68,7 +67,12 @@ export async function override(invocation: Invocation, reason: string): Promise<
   const announced = [review?.head, status?.head].filter(Boolean);
   if (head !== session.pull.head || (announced.length > 0 && !announced.includes(head)))
     return "A push came in after that command, so nothing was overridden. Give it again if it holds for the new commit.";
-  const record = { head, baseBranch: session.pull.baseBranch, by: author, reason: await tidy(invocation, reason) };
+  const record = {
+    head,
+    baseBranch: session.pull.baseBranch,
+    by: author,
+    reason: await maskedReason(invocation, reason),
+  };
   await apply(invocation, { override: record });
   const next =
     session.policy.gate === "advisory"

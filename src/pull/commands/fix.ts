@@ -10,13 +10,13 @@ import type { Editable } from "../../review/proof/edits.js";
 import type { Finding, Proof } from "../../review/report.js";
 import { applyFixes, provenFix, withFixes } from "../../review/tasks/fix.js";
 import { plural } from "../../util/words.js";
-import { threadsOf } from "../posting/inline.js";
+import { threadsOf } from "../posting/threads.js";
 import { closeProofs } from "../prove.js";
-import { hasReview, takeResolutions } from "../review.js";
+import { applyResolutions } from "../resolutions.js";
 import type { PullSession } from "../session.js";
 import type { Answer, Invocation } from "./invocation.js";
 
-/** What a workflow does is for a person to change. */
+/** Only a person may change a workflow. */
 const WORKFLOW = /^\.(github|gitea|forgejo)\/(workflows|actions)\//i;
 
 export async function fix({ session, head, key }: Invocation, early = false): Promise<Answer> {
@@ -32,12 +32,12 @@ export async function fix({ session, head, key }: Invocation, early = false): Pr
   if (earlier)
     return `Committed the suggestions for findings: ${/^Findings: ([\d, ]+)$/m.exec(earlier)?.[1] ?? "none"}.`;
   if (!pull.open) return "This pull request is closed, so nothing was committed.";
-  if (head !== pull.head || !hasReview(session))
+  if (head !== pull.head || !session.hasReview)
     return "The newest commit is not the one that was reviewed, so nothing was committed.";
   // No other work runs beside this, so these were left by a run that was cancelled, and would hold `fix` up for good.
   if (session.state.review?.proving) await closeProofs(session);
   if (early) return "A review was still running, so nothing was committed. Read its suggestions, then ask again.";
-  await takeResolutions(session);
+  await applyResolutions(session);
   const findings = withFixes(session.state.findings);
   if (findings.length === 0) return "No open finding has a confirmed suggestion, so nothing was committed.";
 
@@ -84,7 +84,7 @@ async function alreadyShown({ forge, comments, state }: PullSession, findings: r
   });
 }
 
-/** Showing it changes nothing in it, as it would an invisible character. */
+/** A comment shows it exactly as it is, which it would not if it held an invisible character. */
 function isVerbatim({ test, edits = [] }: Proof): boolean {
   return [test?.content ?? "", ...edits.map(({ replacement }) => replacement)].every((text) =>
     codeBlock(text).includes(text),

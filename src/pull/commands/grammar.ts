@@ -1,7 +1,8 @@
 import type { Nodes } from "mdast";
 import { fromMarkdown } from "mdast-util-from-markdown";
 import { lensName } from "../../config/lenses.js";
-import { affordablePart } from "../../render/sanitise.js";
+import { startsWithMarker } from "../../forge/markers.js";
+import { withinParseLimits } from "../../render/sanitise.js";
 import { LIMITS } from "../../util/limits.js";
 
 /** These take quadratic time to parse, and have no bearing on whose words a text is. */
@@ -35,16 +36,12 @@ export type Command =
 
 /** Cheap enough to run on any stranger's comment. Our own comments start with a marker. */
 export function mayHoldCommand(body: string): boolean {
-  return body.search(START) >= 0 && !isOurs(body);
+  return body.search(START) >= 0 && !startsWithMarker(body);
 }
 
-/** As cheap. Whose thread it is in, and whom it mentions, is looked at later. */
+/** As cheap as `mayHoldCommand`. Whose thread it is in, and whom it mentions, is checked later. */
 export function mayBeForUs(body: string, mayBeReply: boolean): boolean {
-  return mayHoldCommand(body) || (!isOurs(body) && (mayBeReply || body.search(MENTION) >= 0));
-}
-
-function isOurs(body: string): boolean {
-  return body.startsWith("<!-- crosscheck:");
+  return mayHoldCommand(body) || (!startsWithMarker(body) && (mayBeReply || body.search(MENTION) >= 0));
 }
 
 /** Whether it mentions `@crosscheck` or this login, in plain text. */
@@ -60,7 +57,7 @@ export function mentions(body: string, login: string): boolean {
 
 /** The part of a comment that is read for commands. A cut must not turn `dismiss 12` into `dismiss 1`. */
 export function commandText(body: string): string {
-  const kept = affordablePart(body.slice(0, LIMITS.commandChars));
+  const kept = withinParseLimits(body.slice(0, LIMITS.commandChars));
   if (kept.length < LIMITS.commandChars || kept === body) return kept;
   const lastLine = kept.lastIndexOf("\n") + 1;
   return /^\s*\S+\s+ask\s/i.test(kept.slice(lastLine)) ? kept : kept.slice(0, lastLine);
@@ -76,7 +73,7 @@ export function parseCommands(body: string): Command[] {
   return starts.slice(0, MAX_COMMANDS).map((start, index) => parseCommand(source.slice(start, starts[index + 1])));
 }
 
-/** Where the writer speaks in their own voice. */
+/** The ranges of text outside quotations and code. */
 function plainSpans(source: string): [number, number][] {
   const spans: [number, number][] = [];
   let openTags = 0;

@@ -1,10 +1,11 @@
 import type { InlineComment } from "../../forge/forge.js";
-import type { Detail } from "../../render/markdown.js";
+import { SUMMARY } from "../../forge/markers.js";
+import type { Render } from "../../render/fit.js";
 import type { Notice, PrState } from "../../review/state.js";
 import { PolicyError } from "../../util/errors.js";
 import type { PullSession } from "../session.js";
 
-/** A command's circumstances. Its author has already been found to be allowed to give it. */
+/** One command, as it was given. Its author's permission has been checked. */
 export interface Invocation {
   session: PullSession;
   author: string;
@@ -25,7 +26,7 @@ export interface Invocation {
 }
 
 /** The reply, as Markdown. Undefined when there is nothing more to say. */
-export type Answer = string | ((detail: Detail) => string) | undefined;
+export type Answer = string | Render | undefined;
 
 /** Saves a command's change, unless it has been saved before, and shows it on the pull request. */
 export async function apply(
@@ -40,4 +41,11 @@ export async function apply(
   if (!repeated)
     await (notice ? session.setStatus(notice, { ...changes, ...done }) : session.update({ ...changes, ...done }));
   await session.publish();
+}
+
+/** Posts the answer, and then the summary, which carries the state and shows the total. */
+export async function deliver({ session, done, answer }: Invocation, words: Answer): Promise<undefined> {
+  await answer(words);
+  await session.update(done);
+  if (session.comments.find(SUMMARY)) await session.publish().catch(session.services.onError);
 }

@@ -10,7 +10,7 @@ const NO_STORE =
   "Only Crosscheck's server has a memory, so nothing is kept here. Write what reviews should know in `REVIEW.md` on the default branch.";
 
 /** Only for someone with write access. Returns the entry's number, if it was kept. */
-export async function teach(invocation: Invocation, words: string, about?: Finding): Promise<number | undefined> {
+export async function addToMemory(invocation: Invocation, words: string, about?: Finding): Promise<number | undefined> {
   const { session, author, key, url } = invocation;
   const { testimony, reviewer } = session.services;
   if (!testimony || !words) return undefined;
@@ -33,7 +33,7 @@ export async function remember(invocation: Invocation, text: string): Promise<An
   if (repeated) return undefined;
   if (text.length > LIMITS.testimonyChars)
     return `That is over ${LIMITS.testimonyChars} characters, so it was not remembered. Shorten it, or write it in \`REVIEW.md\`.`;
-  const number = await teach(invocation, text);
+  const number = await addToMemory(invocation, text);
   if (number === undefined) return NO_STORE;
   await invocation.answer(rememberedAs(number));
   await session.update(done);

@@ -7,8 +7,8 @@ import { finishProofs, forkNote } from "../prove.js";
 import type { Answer, Invocation } from "./invocation.js";
 
 /**
- * A maintainer's word that this head's code may run, and that its own lock files may be installed. A push can
- * slip in before the command is read, which naming the `commit` rules out.
+ * A maintainer allows this head's code to run, and its own lock files to be installed. A push can
+ * arrive before the command is read, which naming the `commit` rules out.
  */
 export async function prove({ session, head, repeated, done }: Invocation, commit = ""): Promise<Answer> {
   await session.loadPolicy();
@@ -24,7 +24,7 @@ export async function prove({ session, head, repeated, done }: Invocation, commi
   const prepared = await session.prepare({ afresh: false, runs: "setup" }, { evenAtCap: repeated });
   await session.work(prepared, async (context) => {
     if (!repeated) {
-      // What came to nothing is tried again, and so is a proof whose test was not stored.
+      // An unsuccessful proof is tried again, and so is a proof whose test was not stored.
       const kept = findings.map((finding) =>
         isProven(finding) && finding.proof?.test ? finding : { ...finding, proof: undefined },
       );

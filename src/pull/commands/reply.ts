@@ -6,24 +6,24 @@ import { FAILURES } from "../../review/failures.js";
 import type { TrackedFinding } from "../../review/state.js";
 import { type Explanation, explain } from "../../review/tasks/ask.js";
 import { isProven, isStanding } from "../../review/verdict/verdict.js";
-import { threadsOf } from "../posting/inline.js";
 import { viewOf } from "../posting/publish.js";
-import { deliver, discussion } from "./consult.js";
+import { findingOf } from "../posting/threads.js";
+import { discussion } from "./consult.js";
 import type { Command } from "./grammar.js";
-import { type Answer, apply, type Invocation } from "./invocation.js";
-import { teach } from "./memory.js";
+import { type Answer, apply, deliver, type Invocation } from "./invocation.js";
+import { addToMemory } from "./memory.js";
 
-/** Plain words in one of our threads, or with a mention. */
+/** A comment without a command, in one of our threads or with a mention. */
 
 /** A bot with a person's account cannot be told from a person, and might answer every answer. */
 const MAX_TURNS = 10;
-const ENOUGH = `Crosscheck has read ${MAX_TURNS} comments here, and now answers only commands, such as \`/crosscheck ask\`.`;
+const TURN_LIMIT = `Crosscheck has read ${MAX_TURNS} comments here, and now answers only commands, such as \`/crosscheck ask\`.`;
 const DISMISS = "Someone with write access can reply `/crosscheck dismiss` with the reason.";
 
 type Reply = Extract<Command, { name: "reply" }>;
 
 /** The end of the key of every plain comment in one thread, or in the conversation. */
-export function turnIn(thread: number | undefined): string {
+export function threadSuffix(thread: number | undefined): string {
   return `.in${thread ?? 0}`;
 }
 
@@ -31,9 +31,9 @@ export async function reply(invocation: Invocation, { text, thread }: Reply): Pr
   const { session, repeated } = invocation;
   // It may have withdrawn a finding, and then failed to post that.
   if (repeated) return session.status?.kind === "reviewed" ? apply(invocation, {}).then(() => undefined) : undefined;
-  const turns = session.state.commands.filter((key) => key.endsWith(turnIn(thread))).length;
+  const turns = session.state.commands.filter((key) => key.endsWith(threadSuffix(thread))).length;
   if (turns > MAX_TURNS) return undefined;
-  if (turns === MAX_TURNS) return session.loadPolicy().then(() => deliver(invocation, ENOUGH));
+  if (turns === MAX_TURNS) return session.loadPolicy().then(() => deliver(invocation, TURN_LIMIT));
 
   const prepared = await session.prepare();
   const said = discussion(invocation, prepared.snapshot);
@@ -48,14 +48,14 @@ export async function reply(invocation: Invocation, { text, thread }: Reply): Pr
     const withNote = (note?: string): Answer => {
       return (detail) => blocks(answerComment(answer, model, session.pull.head, view, detail), note);
     };
-    const finding = session.state.findings.find((each) => threadsOf([each], invocation.thread).size > 0);
+    const finding = findingOf(invocation.thread, session.state.findings);
     if (!answer.withdraw || !finding || !isStanding(finding)) return deliver(invocation, withNote());
     return reconsider(invocation, context, { finding, answer, text, withNote });
   });
   return undefined;
 }
 
-interface Concession {
+interface Withdrawal {
   finding: TrackedFinding;
   answer: Explanation;
   /** What the person wrote. */
@@ -63,10 +63,10 @@ interface Concession {
   withNote(note: string): Answer;
 }
 
-/** The answer grants that the finding is false. That takes a judge too, and someone who could have dismissed it. */
-async function reconsider(invocation: Invocation, context: Context, concession: Concession): Promise<undefined> {
+/** The answer says that the finding is false. A judge must agree, and the comment must be a maintainer's. */
+async function reconsider(invocation: Invocation, context: Context, withdrawal: Withdrawal): Promise<undefined> {
   const { session, author } = invocation;
-  const { finding, answer, text, withNote } = concession;
+  const { finding, answer, text, withNote } = withdrawal;
   const { state, forge, services } = session;
   const stands = (why: string): Promise<undefined> =>
     deliver(invocation, withNote(`**The finding stands**, since ${why}. ${DISMISS}`));
@@ -84,7 +84,7 @@ async function reconsider(invocation: Invocation, context: Context, concession: 
     const view = viewOf(session, context.snapshot);
     return deliver(invocation, (detail) => blocks(upheldComment(result.audit, view, detail), DISMISS));
   }
-  await teach(invocation, text, finding);
+  await addToMemory(invocation, text, finding);
   await apply(invocation, changes);
   // Otherwise the thread's note on the withdrawal is the answer.
   if (!forge.repliesInThreads) await invocation.answer(withNote("**The finding is withdrawn.**"));

@@ -4,7 +4,8 @@ import { shorten } from "../../render/markdown.js";
 import { headline } from "../../render/wording.js";
 import { reportOf } from "../../review/verdict/conclude.js";
 import { pausedNotice } from "../notices.js";
-import { hasReview, isReviewed, republish, reviewHead, reviewIfDue } from "../review.js";
+import { republish, reviewHead } from "../review.js";
+import { reviewIfDue } from "../triggers.js";
 import type { Command } from "./grammar.js";
 import { type Answer, apply, type Invocation } from "./invocation.js";
 
@@ -20,7 +21,7 @@ export async function review(invocation: Invocation, command: Extract<Command, {
     return `There is no lens ${codeSpan(shorten(unknown, 60))}. Choose from ${lensNames.map(codeSpan).join(", ")}, or see \`/crosscheck help\`.`;
   if (pull.fromFork) await session.update({ admitted: true });
   const lenses = command.lenses.length > 0 ? command.lenses : undefined;
-  const afresh = command.full || lenses !== undefined || hasReview(session);
+  const afresh = command.full || lenses !== undefined || session.hasReview;
   const keepRulings = pull.fromFork && !(await session.forge.canWrite(author));
   await reviewHead(session, { afresh, keepRulings, lenses }, done);
   return pointToSummary(invocation);
@@ -38,7 +39,7 @@ export async function pause(invocation: Invocation): Promise<Answer> {
   const { session, author } = invocation;
 
   // Pausing must not fail the gate of a head that needs no review.
-  const needsNone = hasReview(session) || session.status?.kind === "skipped";
+  const needsNone = session.hasReview || session.status?.kind === "skipped";
   await apply(invocation, { pausedBy: author }, needsNone ? undefined : pausedNotice(author));
   return "Automatic reviews of this pull request are paused. `/crosscheck resume` starts them again.";
 }
@@ -48,6 +49,6 @@ export async function resume({ session, repeated, done }: Invocation): Promise<A
   const { pull } = session;
   if (!repeated) await session.update({ ...done, pausedBy: undefined });
   // The description may have been edited during the pause.
-  if (pull.open && isReviewed(session)) await reviewIfDue(session, "edited").then(() => republish(session));
+  if (pull.open && session.isReviewed) await reviewIfDue(session, { action: "edited" }).then(() => republish(session));
   return "Automatic reviews of this pull request are on.";
 }

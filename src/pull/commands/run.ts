@@ -3,8 +3,8 @@ import type { Detail } from "../../render/markdown.js";
 import type { PrState } from "../../review/state.js";
 import type { Work } from "../jobs.js";
 import { explain } from "../notices.js";
-import { replyOnce } from "../posting/inline.js";
 import { putComment } from "../posting/publish.js";
+import { replyOnce } from "../posting/threads.js";
 import type { PullSession } from "../session.js";
 import { ask, audit } from "./consult.js";
 import { decide, override } from "./decide.js";
@@ -13,7 +13,7 @@ import { config, help } from "./inform.js";
 import type { Answer, Invocation } from "./invocation.js";
 import { forget, memory, remember } from "./memory.js";
 import { prove } from "./prove.js";
-import { reply, turnIn } from "./reply.js";
+import { reply, threadSuffix } from "./reply.js";
 import { pause, resume, review } from "./review.js";
 
 const REMEMBERED_COMMANDS = 100;
@@ -31,7 +31,7 @@ export async function reportCommandFailure(session: PullSession, work: CommandWo
   const { command } = work;
   if (command.name === "reply") {
     // Once for each thread, since people may only be talking to each other.
-    const { answer } = await toInvocation(session, { ...work, key: `failed${turnIn(command.thread)}` });
+    const { answer } = await toInvocation(session, { ...work, key: `failed${threadSuffix(command.thread)}` });
     return answer(`Crosscheck could not answer here. ${explain(error).text}`);
   }
   const invocation = await toInvocation(session, work);

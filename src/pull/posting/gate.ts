@@ -5,10 +5,10 @@ import type { Report } from "../../review/report.js";
 import { isAbout, type Notice, type PrState } from "../../review/state.js";
 import { reportOf } from "../../review/verdict/conclude.js";
 
-/** What there is to say of a head. */
-export type Standing = { kind: "reviewed"; report: Report } | Notice;
+/** A head's review, or why it has none. */
+export type HeadResult = { kind: "reviewed"; report: Report } | Notice;
 
-export function standingOf(state: PrState, pull: Pick<PullRequest, "head" | "baseBranch">): Standing {
+export function resultOf(state: PrState, pull: Pick<PullRequest, "head" | "baseBranch">): HeadResult {
   const status = isAbout(state.status, pull) ? state.status : undefined;
   if (status && "title" in status) return status;
   const report = status?.kind === "reviewed" && reportOf(state);
@@ -17,17 +17,17 @@ export function standingOf(state: PrState, pull: Pick<PullRequest, "head" | "bas
   return { kind: status?.kind === "reviewing" ? "waiting" : "held", title: "Not reviewed yet", text };
 }
 
-export function checkFor(standing: Standing, gate: Gate, overridden: boolean): Omit<Check, "head" | "summary"> {
+export function checkFor(result: HeadResult, gate: Gate, overridden: boolean): Omit<Check, "head" | "summary"> {
   const fails = gate === "advisory" || overridden ? "neutral" : "failure";
-  if (standing.kind === "reviewed") {
-    const { verdict, complete } = standing.report;
+  if (result.kind === "reviewed") {
+    const { verdict, complete } = result.report;
     return {
       state: verdict === "clean" ? "success" : complete && verdict !== "blocking" ? "neutral" : fails,
-      title: headline(standing.report).slice(0, 200),
+      title: headline(result.report).slice(0, 200),
       unfinished: !complete && !overridden,
     };
   }
-  const { kind, title } = standing;
+  const { kind, title } = result;
   if (overridden) return { state: "neutral", title };
   if (kind === "skipped") return { state: "neutral", title, skipped: true };
   return { state: kind === "waiting" ? "running" : fails, title, unfinished: kind === "failed" };

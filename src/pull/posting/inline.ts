@@ -1,30 +1,14 @@
 import type { Policy } from "../../config/policy.js";
-import { type Forge, type InlineComment, type NewReview, type Review, unless } from "../../forge/forge.js";
-import { findingIdOf, findMarked, marker, readReviewMarker, reviewMarker } from "../../forge/markers.js";
+import { type Forge, type InlineComment, type NewReview, type Review, succeeds } from "../../forge/forge.js";
+import { marker, markerOf, readReviewMarker, reviewMarker, startsWithMarker } from "../../forge/markers.js";
 import { writeOnce } from "../../forge/write-once.js";
 import { reviewBody } from "../../render/comments.js";
 import { inlineComment } from "../../render/finding.js";
-import { type Detail, fit, MAX_COMMENT_BYTES, type View } from "../../render/markdown.js";
+import { MAX_COMMENT_BYTES } from "../../render/fit.js";
+import type { View } from "../../render/markdown.js";
 import type { Finding, Report } from "../../review/report.js";
 import { isDoubtful, isStanding } from "../../review/verdict/verdict.js";
 import { findAnchor } from "./anchors.js";
-
-/** Leaves room for the marker. */
-const MAX_REPLY_BYTES = 60_000;
-
-/** Each finding's thread, by the finding's id. */
-export function threadsOf(
-  findings: readonly Finding[],
-  comments: readonly InlineComment[],
-): Map<string, InlineComment> {
-  const byId = new Map(comments.map((comment) => [findingIdOf(comment), comment]));
-  return new Map(
-    findings.flatMap(({ id }) => {
-      const thread = byId.get(id);
-      return thread ? [[id, thread] as const] : [];
-    }),
-  );
-}
 
 export interface InlineInput {
   forge: Forge;
@@ -37,7 +21,7 @@ export interface InlineInput {
   requestChanges: boolean;
 }
 
-type Drafted = { id: string; comment: NewReview["comments"][number] };
+type Draft = { id: string; comment: NewReview["comments"][number] };
 
 /** Posts one review with the findings that have not been posted yet. Returns the ids of those that got a thread. */
 export async function postReview(input: InlineInput): Promise<string[]> {
@@ -50,7 +34,7 @@ export async function postReview(input: InlineInput): Promise<string[]> {
   const requestChanges = input.requestChanges && !dismissed;
   if (drafts.length === 0 && !requestChanges) return [];
 
-  const post = (some: readonly Drafted[], request = false): Promise<boolean> => {
+  const post = (some: readonly Draft[], request = false): Promise<boolean> => {
     const label = reviewMarker(report.head, request, idsOf(some));
     const body = `${label}\n${reviewBody(report, some.length, input.view)}`;
     const comments = some.map(({ comment }) => comment);
@@ -58,16 +42,16 @@ export async function postReview(input: InlineInput): Promise<string[]> {
   };
   if ((await post(drafts, requestChanges)) || drafts.length === 0) return idsOf(drafts);
   // The host does not say whether it refused an anchor, or a request for changes to one's own pull request.
-  const posted = requestChanges && (await post(drafts)) ? drafts : await salvage(drafts, post);
+  const posted = requestChanges && (await post(drafts)) ? drafts : await bisect(drafts, post);
   if (requestChanges) await post([], true);
   return idsOf(posted);
 }
 
-function idsOf(drafts: readonly Drafted[]): string[] {
+function idsOf(drafts: readonly Draft[]): string[] {
   return drafts.map(({ id }) => id);
 }
 
-/** A thread asks for an answer. For a small flaw, or one model's unproven word, a line in the summary is enough. */
+/** A thread asks for an answer. For a small flaw, or one model's unconfirmed claim, a line in the summary is enough. */
 export function deservesThread(finding: Finding, { min_severity = "P2" }: Policy): boolean {
   return finding.severity <= min_severity && !isDoubtful(finding) && !finding.commit && finding.issue === undefined;
 }
@@ -75,14 +59,14 @@ export function deservesThread(finding: Finding, { min_severity = "P2" }: Policy
 async function draftComments(
   { forge, report, policy, view, threads }: InlineInput,
   posted: ReadonlySet<string>,
-): Promise<Drafted[]> {
+): Promise<Draft[]> {
   const standing = report.findings.filter(isStanding);
   const unposted = standing.filter(({ id }) => !threads.has(id) && !posted.has(id));
   const waiting = unposted.filter((finding) => deservesThread(finding, policy));
   const room = policy.max_inline - (standing.length - unposted.length);
   if (waiting.length === 0 || room <= 0) return [];
   const patches = await forge.patches();
-  const drafts: Drafted[] = [];
+  const drafts: Draft[] = [];
   for (const finding of waiting) {
     const anchor = findAnchor(finding, patches.get(finding.path) ?? "");
     if (!anchor || drafts.length === room) continue;
@@ -97,53 +81,31 @@ async function draftComments(
  * The host refuses a whole review for one bad anchor without naming it, so this halves the batch to find it.
  * If both halves are refused, the cause is not one anchor, and the summary shows them all.
  */
-async function salvage(
-  refused: readonly Drafted[],
-  post: (some: readonly Drafted[]) => Promise<boolean>,
-): Promise<readonly Drafted[]> {
+async function bisect(
+  refused: readonly Draft[],
+  post: (some: readonly Draft[]) => Promise<boolean>,
+): Promise<readonly Draft[]> {
   if (refused.length < 2) return [];
   const middle = Math.ceil(refused.length / 2);
   const [first, second] = [refused.slice(0, middle), refused.slice(middle)];
   const [firstLanded, secondLanded] = [await post(first), await post(second)];
   if (firstLanded === secondLanded) return firstLanded ? refused : [];
-  return firstLanded ? [...first, ...(await salvage(second, post))] : [...second, ...(await salvage(first, post))];
+  return firstLanded ? [...first, ...(await bisect(second, post))] : [...second, ...(await bisect(first, post))];
 }
 
+/** False if the host refuses it. */
 async function submit(forge: Forge, review: NewReview, label: string): Promise<boolean> {
-  const landed = async (): Promise<true | undefined> => {
-    const wanted = review.requestChanges ? "changes-requested" : "other";
-    return (
-      findMarked(
-        (await forge.reviews()).filter(({ state }) => state === wanted),
-        label,
-      ) && true
-    );
-  };
-  const post = (): Promise<true | undefined> =>
-    unless(
-      [422],
-      writeOnce(() => forge.createReview(review).then(() => true as const), landed),
-    );
+  const wanted = review.requestChanges ? "changes-requested" : "other";
+  const create = (): Promise<void> => forge.createReview(review);
+  const find = async (): Promise<Review | undefined> =>
+    (await forge.reviews()).find((each) => each.state === wanted && markerOf(each) === label);
+  const post = (): Promise<boolean> => succeeds([422], writeOnce(create, find));
   if (await post()) return true;
   // A pending review of ours makes the host refuse every later one. A person's own draft is theirs to keep.
   const pending = (await forge.reviews()).filter(
     ({ own, state, author, body }) =>
-      own && state === "pending" && (author.endsWith("[bot]") || body.startsWith("<!-- crosscheck:")),
+      own && state === "pending" && (author.endsWith("[bot]") || startsWithMarker(body)),
   );
   for (const stuck of pending) await forge.withdrawReview(stuck, "");
-  return pending.length > 0 && (await post()) === true;
-}
-
-/** Replies in a thread, unless that reply is already there. */
-export async function replyOnce(
-  forge: Forge,
-  thread: InlineComment,
-  label: string,
-  render: (detail: Detail) => string,
-): Promise<void> {
-  const text = fit(render, MAX_REPLY_BYTES);
-  await writeOnce(
-    () => forge.reply(thread, `${label}\n${text}`).then(() => true),
-    async () => findMarked(await forge.inlineComments(), label) && true,
-  );
+  return pending.length > 0 && post();
 }

@@ -8,26 +8,18 @@ import { type Posting, putComment, putSummary, viewOf } from "./publish.js";
 /** An installation may write about 500 times an hour, so progress is shown sparingly. */
 const UPDATE_EVERY_MS = 15_000;
 
-export interface LiveOptions {
-  posting(): Posting;
-  commits: { base: string; head: string };
-
-  /** A board that cannot be shown is no reason to stop the review. */
-  onError(error: unknown): void;
-}
-
-/** Keeps the pull request's comments up with a review in flight. */
+/** Shows a running review's progress in the pull request's comments. */
 export class LiveBoard {
-  readonly #options: LiveOptions;
   readonly #announced = new Set<string>();
   #progress = NOT_STARTED;
   #writing: Promise<void> = Promise.resolve();
   #timer?: NodeJS.Timeout;
   #stopped = false;
 
-  constructor(options: LiveOptions) {
-    this.#options = options;
-  }
+  constructor(
+    readonly posting: Posting,
+    readonly commits: { base: string; head: string },
+  ) {}
 
   onEvent(event: ReviewEvent): void {
     const before = this.#progress;
@@ -35,8 +27,7 @@ export class LiveBoard {
     if (this.#progress === before || this.#progress.files === 0 || this.#stopped) return;
     if (event.type === "started") this.#write(() => this.#showBoard());
     else this.#timer ??= setTimeout(() => this.#write(() => this.#showBoard()), UPDATE_EVERY_MS);
-    if (event.type === "reviewed" && this.#options.posting().policy.comments === "per-model")
-      this.#announce(event.run.model);
+    if (event.type === "reviewed" && this.posting.policy.comments === "per-model") this.#announce(event.run.model);
   }
 
   /** Waits for the write in flight, so that it cannot land on top of the result. */
@@ -46,36 +37,30 @@ export class LiveBoard {
     await this.#writing;
   }
 
+  /** A board that cannot be shown is no reason to stop the review. */
   #write(work: () => Promise<void>): void {
-    this.#writing = this.#writing.then(() => (this.#stopped ? undefined : work())).catch(this.#options.onError);
+    this.#writing = this.#writing.then(() => (this.#stopped ? undefined : work())).catch(this.posting.services.onError);
   }
 
-  async #showBoard(): Promise<void> {
-    const { commits } = this.#options;
+  #showBoard(): Promise<void> {
+    const { posting, commits } = this;
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    const posting = this.#options.posting();
     const progress = this.#progress;
     const report = reportOf(posting.state);
-    await putSummary(posting, (detail) =>
-      liveBoard(
-        progress,
-        commits.head,
-        viewOf(posting, commits),
-        detail,
-        report && { report, view: viewOf(posting, report) },
-      ),
+    const earlier = report && { report, view: viewOf(posting, report) };
+    return putSummary(posting, (detail) =>
+      liveBoard(progress, commits.head, viewOf(posting, commits), detail, earlier),
     );
   }
 
   #announce(model: string): void {
     if (this.#announced.has(model) || !hasFinished(this.#progress, model)) return;
     this.#announced.add(model);
-    this.#write(async () => {
-      const { commits } = this.#options;
-      const posting = this.#options.posting();
+    this.#write(() => {
+      const { posting, commits } = this;
       const progress = this.#progress;
-      await putComment(posting, marker("model", model), (detail) =>
+      return putComment(posting, marker("model", model), (detail) =>
         provisionalComment(progress, model, commits.head, viewOf(posting, commits), detail),
       );
     });

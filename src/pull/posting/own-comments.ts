@@ -1,4 +1,4 @@
-import { type Comment, type Forge, ForgeError } from "../../forge/forge.js";
+import { type Comment, type Forge, succeeds } from "../../forge/forge.js";
 import { findMarked } from "../../forge/markers.js";
 import { writeOnce } from "../../forge/write-once.js";
 
@@ -7,13 +7,9 @@ export class OwnComments {
   readonly #forge: Forge;
   #comments: Comment[];
 
-  private constructor(forge: Forge, comments: Comment[]) {
+  constructor(forge: Forge, comments: Comment[]) {
     this.#forge = forge;
     this.#comments = comments;
-  }
-
-  static async load(forge: Forge): Promise<OwnComments> {
-    return new OwnComments(forge, await forge.comments());
   }
 
   find(label: string): Comment | undefined {
@@ -31,15 +27,12 @@ export class OwnComments {
     const existing = this.find(label);
     if (existing?.body === body) return;
     if (existing) {
-      try {
-        await this.#forge.updateComment(existing.id, body);
+      if (await succeeds([404], this.#forge.updateComment(existing.id, body))) {
         existing.body = body;
         return;
-      } catch (error) {
-        // Someone has deleted it since we looked.
-        if (!(error instanceof ForgeError && error.status === 404)) throw error;
-        this.#comments = this.#comments.filter((comment) => comment !== existing);
       }
+      // Someone has deleted it since we looked.
+      this.#comments = this.#comments.filter((comment) => comment !== existing);
     }
     const created = await writeOnce(
       () => this.#forge.createComment(body),

@@ -10,11 +10,8 @@ import { shorterForms } from "./shorten-state.js";
 const MAX_BYTES = 28_000;
 const STATE = /<!-- crosscheck:state:([\w-]+)(?::([\w-]+))? -->/;
 
-/** Signs the state where others can post under our name. The key must be bound to one pull request. */
-export type StateKey = string | undefined;
-
 /** The pull request's state as a hidden comment, so that it outlives the server's own data. */
-export function encodeState(state: PrState, key: StateKey): string {
+export function encodeState(state: PrState, key: string | undefined): string {
   let data = "";
   for (const kept of shorterForms(state)) {
     const json = JSON.stringify(kept, inKeyOrder);
@@ -31,7 +28,7 @@ export function encodeState(state: PrState, key: StateKey): string {
 }
 
 /** Undefined when the state is missing, damaged or forged, which costs a full review and nothing else. */
-export function decodeState(body: string, key: StateKey): PrState | undefined {
+export function decodeState(body: string, key: string | undefined): PrState | undefined {
   // We write it last, after any text of a model's, but a maintainer can type below it.
   const [, data, signature = ""] = STATE.exec(markersIn(body).findLast((each) => STATE.test(each)) ?? "") ?? [];
   if (!data) return undefined;

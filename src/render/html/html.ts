@@ -12,7 +12,7 @@ class Markup {
   }
 }
 
-/** Only the `html` tag makes one, so a string can reach a page in no way but escaped. */
+/** Only the `html` tag makes one, so every string that reaches a page is escaped. */
 export type Html = Markup;
 export type Content = Html | string | number | false | undefined | readonly Content[];
 

@@ -14,8 +14,7 @@ export const STYLE: Html = html`
 }
 * { box-sizing: border-box; }
 body { margin: 0; background: var(--page); color: var(--text); font: 15px/1.5 system-ui, sans-serif; overflow-wrap: anywhere; }
-main { max-width: 1200px; margin: 0 auto; padding: 0 16px; }
-main { padding-bottom: 40px; }
+main { max-width: 1200px; margin: 0 auto; padding: 0 16px 40px; }
 a { color: var(--link); }
 :focus-visible { outline: 2px solid var(--link); outline-offset: 2px; }
 h1 { font-size: 24px; margin: 24px 0 0; }

@@ -90,12 +90,8 @@ const TABLE: Record<string, [name: string, from: string, to: string][]> = {
       '("by" in record ? pull.baseBranch : record.baseBranch)',
     ],
   ],
-  "pull/posting/threads.ts": [
-    [
-      "thread notes are dropped",
-      "if (!thread || !news) continue;",
-      'if (!thread || !news || news === "back") continue;',
-    ],
+  "pull/posting/thread-notes.ts": [
+    ["thread notes are dropped", "if (!thread || !kind) return;", 'if (!thread || !kind || kind === "back") return;'],
     ["thread notes are doubled", "notes.at(-1) ?? opening", "opening"],
     ["a resolved thread is not told", '? "still" : "back"', '? "back" : "back"'],
   ],

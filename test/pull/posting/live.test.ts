@@ -18,12 +18,8 @@ it("shows the board at once, then at most every 15 seconds, and never after it i
     onPut();
   };
   const posting = { pull: { head: "h" }, policy: parsePolicy(undefined), state: EMPTY_STATE, comments: { put } };
-  const board = new LiveBoard({
-    posting: () => posting as unknown as Posting,
-    commits: { base: "b", head: "h" },
-    secrets: [],
-    onError: (error) => expect.fail(String(error)),
-  });
+  const services = { onError: (error: unknown) => expect.fail(String(error)) };
+  const board = new LiveBoard({ ...posting, services } as unknown as Posting, { base: "b", head: "h" });
 
   board.onEvent({ type: "started", models: ["a"], lenses: [], sweeper: undefined, files: 1 });
   await nextPut();
