@@ -58,7 +58,8 @@ function selectAttempts(db: Database, filter: Filter): SelectQueryBuilder<Tables
 }
 
 /** By its own id, or by that of its job, which stands for the latest attempt. */
-export function findRun(db: Database, id: string): Promise<AttemptRow | undefined> {
+export async function findRun(db: Database, id: string): Promise<AttemptRow | undefined> {
+  if (!/^[\w-]+$/.test(id)) return undefined;
   return db
     .selectFrom("attempts")
     .selectAll()

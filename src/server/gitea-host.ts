@@ -1,4 +1,4 @@
-import { createHmac, timingSafeEqual } from "node:crypto";
+import { createHmac } from "node:crypto";
 import type { IncomingMessage } from "node:http";
 import * as z from "zod";
 import { readWebhookSecret } from "../config/app.js";
@@ -7,13 +7,15 @@ import { openGitea } from "../forge/gitea/gitea.js";
 import { readGiteaEvent } from "../pull/gitea-events.js";
 import type { Env } from "../repo/git.js";
 import { parseJson } from "../util/json.js";
-import type { Host, WebhookSink } from "./host.js";
+import { isSecret } from "./auth.js";
+import type { Host } from "./hosts.js";
+import type { WebhookSink } from "./webhooks.js";
 
 const WEBHOOK_PATH = "/api/gitea/webhooks";
 const MAX_BODY_BYTES = 5 * 2 ** 20;
 
 const NAME = z.string().regex(/^(?!\.\.?$)[\w.-]+$/);
-const ADDRESSED = z.object({ repository: z.object({ id: z.int(), name: NAME, owner: z.object({ login: NAME }) }) });
+const PAYLOAD = z.object({ repository: z.object({ id: z.int(), name: NAME, owner: z.object({ login: NAME }) }) });
 
 /** Gitea shows the text among the webhook's recent deliveries. */
 type Answer = [status: number, text: string];
@@ -50,15 +52,14 @@ async function receive(request: IncomingMessage, secret: string, sink: WebhookSi
   const body = await readBody(request);
   if (!body) return [413, "The event is too large."];
   const signature = createHmac("sha256", secret).update(body).digest();
-  const claimed = Buffer.from(header("signature"), "hex");
-  if (claimed.length !== signature.length || !timingSafeEqual(claimed, signature))
+  if (!isSecret(Buffer.from(header("signature"), "hex"), signature))
     return [401, "The signature is wrong. The webhook's secret must be the same as GITEA_WEBHOOK_SECRET."];
 
   const payload = parseJson(body.toString());
   if (payload === undefined) return [400, "The event is not JSON."];
   const delivery = header("delivery") || signature.toString("hex");
   const event = readGiteaEvent(header("event"), payload);
-  const repository = ADDRESSED.safeParse(payload).data?.repository;
+  const repository = PAYLOAD.safeParse(payload).data?.repository;
   if (!event || !repository) return [200, "Nothing to do."];
   const { id: repoId, name: repo, owner } = repository;
   if (!sink.allows(owner.login)) return [200, "This owner is not in CROSSCHECK_ALLOWED_OWNERS."];

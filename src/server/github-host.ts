@@ -4,10 +4,11 @@ import { apiUrl } from "../forge/github/client.js";
 import { readEvent } from "../pull/github-events.js";
 import type { Env } from "../repo/git.js";
 import { STORE_WITHIN_MS, within } from "../util/waiting.js";
-import type { Host, WebhookSink } from "./host.js";
+import type { Host } from "./hosts.js";
+import type { WebhookSink } from "./webhooks.js";
 
 type Event = ReturnType<typeof readEvent>;
-type Addressed = { repository?: { id: number; name: string; owner: { login: string } }; installation?: { id: number } };
+type Payload = { repository?: { id: number; name: string; owner: { login: string } }; installation?: { id: number } };
 
 /** Undefined when no GitHub App is set up. */
 export function gitHubHost(env: Env): Host | undefined {
@@ -64,18 +65,11 @@ export function gitHubHost(env: Env): Host | undefined {
 async function receive(
   sink: WebhookSink,
   id: string,
-  { repository, installation }: Addressed,
+  { repository, installation }: Payload,
   event: Event,
 ): Promise<void> {
-  if (!event || !repository || !installation || !sink.allows(repository.owner.login)) return;
+  if (!event || !repository || !installation) return;
   const { id: repoId, name: repo, owner } = repository;
-  const pull = {
-    forge: "github",
-    installation: String(installation.id),
-    repoId,
-    owner: owner.login,
-    repo,
-    number: event.number,
-  } as const;
-  await sink.receive(id, { ...event.arrival, pull });
+  const place = { installation: String(installation.id), repoId, owner: owner.login, repo, number: event.number };
+  await sink.receive(id, { ...event.arrival, pull: { forge: "github", ...place } });
 }

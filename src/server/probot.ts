@@ -18,19 +18,18 @@ export async function app(probot: Probot, { addHandler }: ApplicationFunctionOpt
     );
   }
   const runtime = await Runtime.open(process.env, loadSettings(process.env), probot.log);
-  const stop = (graceMs?: number): Promise<void> => runtime.drain(graceMs).finally(() => runtime.close());
   try {
     runtime.listen(probot, addHandler);
     await runtime.work();
   } catch (error) {
-    await stop(0);
+    await runtime.stop(0);
     throw error;
   }
   // Our caller starts to listen only once this has returned.
   setTimeout(() => runtime.recover(), 2000).unref();
   process.once("SIGTERM", async () => {
     const othersListen = process.listenerCount("SIGTERM") > 0;
-    await stop();
+    await runtime.stop();
     // Listening took away the signal's own effect, which a program with no handler of its own relies on.
     if (!othersListen) process.exit(0);
   });

@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
 import type { Logger } from "probot";
-import { isArrival, type Job } from "../pull/jobs.js";
+import type { Job } from "../pull/jobs.js";
 import type { Services } from "../pull/session.js";
 import { plainText } from "../render/literal.js";
 import type { Conversation, Outcome, RunConversation } from "../review/conversation/conversation.js";
@@ -23,13 +23,12 @@ import {
 } from "../scoreboard/outcomes.js";
 import { type TimelineEntry, toTimeline } from "../scoreboard/timeline.js";
 import type { AttemptRow } from "../store/history-tables.js";
-import type { StoredJob } from "../store/queue.js";
+import type { HeldJob } from "../store/queue.js";
 import type { Records } from "../store/records.js";
-import { groupBy, sum } from "../util/collections.js";
-import { hashOf } from "../util/hash.js";
+import { sum } from "../util/collections.js";
 import { withRetries } from "../util/waiting.js";
-import { listed, plural } from "../util/words.js";
-import { ownership } from "./ops/owners.js";
+import { Activity } from "./activity.js";
+import { ownership, runId, taskOf } from "./stored-jobs.js";
 
 const TICK_MS = 1000;
 /** A running attempt is saved at least this often, which bounds how wrong the time of a lost one can be. */
@@ -42,18 +41,6 @@ export interface RecorderOptions {
   log: Logger;
   /** An error's message, without secrets. */
   describe(error: unknown): string;
-}
-
-/** The same for every attempt at one job. */
-export function runId({ id, created_at }: Pick<StoredJob, "id" | "created_at">): string {
-  return hashOf([id, created_at], 12);
-}
-
-export function taskOf(job: Job): string {
-  if (isArrival(job)) return "Webhook";
-  if (job.type === "command") return job.command.name === "reply" ? "Reply" : `/crosscheck ${job.command.name}`;
-  if (job.type === "review") return job.action === "edited" ? "Check of an edit" : "Review";
-  return job.type === "retry" ? "Retry of a review" : "Status update";
 }
 
 /** Ends the attempts whose process is gone, and whose job has not come back to say so. */
@@ -69,21 +56,17 @@ export async function closeLost({ records, log }: RecorderOptions): Promise<void
 export class Recorder {
   readonly log: Logger;
   readonly #options: RecorderOptions;
-  readonly #job: StoredJob;
-  readonly #work: Job;
+  readonly #job: HeldJob;
+  readonly #type: Job["type"];
   readonly #stopped: AbortSignal;
   readonly #row: AttemptRow;
   readonly #timeline: TimelineEntry[] = [];
   readonly #notes = new Set<string>();
-  /** The conversations that are open, and since when. */
-  readonly #asking = new Map<Conversation<unknown>, Date>();
-  /** For each model, how many requests in a row were not accepted, which tells an outage from a model that hangs. */
-  readonly #turnedAway = new Map<string, number>();
+  readonly #activity = new Activity();
   /** The last way in which each model failed at a review. */
   readonly #failed = new Map<string, FailureKind>();
-  readonly #inTurn = pLimit(1);
+  readonly #writes = pLimit(1);
   #opened?: Promise<void>;
-  #stage = "the code host";
   #hasSpent = false;
   #hasAnswer = false;
   #result?: Ending;
@@ -91,18 +74,28 @@ export class Recorder {
   #notice?: Notice;
   #error?: { error: unknown };
 
-  constructor(options: RecorderOptions, job: StoredJob, stopped: AbortSignal) {
+  constructor(options: RecorderOptions, job: HeldJob, stopped: AbortSignal) {
     this.#options = options;
     this.#job = job;
     this.#stopped = stopped;
     const work: Job = JSON.parse(job.payload);
-    this.#work = work;
+    this.#type = work.type;
     const { owner, repo, number } = work.pull;
     const [run, now] = [runId(job), Date.now()];
     this.#row = {
-      ...{ ...BLANK, ...ENDINGS.running, ...ownership(work.pull), id: "", run, attempt: 0, job: job.id },
-      ...{ repo: `${owner}/${repo}`, number, head: "head" in work ? work.head : "", task: taskOf(work) },
-      ...{ started_at: now, ended_at: now },
+      ...BLANK,
+      ...ENDINGS.running,
+      ...ownership(work.pull),
+      id: "",
+      run,
+      attempt: 0,
+      job: job.id,
+      repo: `${owner}/${repo}`,
+      number,
+      head: "head" in work ? work.head : "",
+      task: taskOf(work),
+      started_at: now,
+      ended_at: now,
     };
     this.log = options.log.child({ run, repo: this.#row.repo, pr: number });
   }
@@ -110,8 +103,8 @@ export class Recorder {
   /** Runs the attempt, and records how it ended. */
   async record(attempt: () => Promise<void>): Promise<void> {
     // These can take minutes, so they are stored at once, to be seen while they run and found if they crash.
-    if (["review", "retry", "command"].includes(this.#work.type)) await this.#save();
-    const timer = setInterval(() => this.#beat(), TICK_MS).unref();
+    if (["review", "retry", "command"].includes(this.#type)) await this.#save();
+    const timer = setInterval(() => this.#heartbeat(), TICK_MS).unref();
     try {
       await attempt();
     } catch (error) {
@@ -131,12 +124,9 @@ export class Recorder {
     await this.#close(ENDINGS.crashing, this.#options.describe(error));
   }
 
-  /** Books an entry of the meter, and returns the installation's total for the day. */
+  /** Stores an entry of the meter, and returns the installation's total for the day. */
   async charge(entry: Entry): Promise<Spend> {
-    const { model, usage, tokens } = entry;
-    if (usage) this.#turnedAway.delete(model);
-    // A reservation is refunded whole only if its request was not accepted.
-    else if (tokens < 0) this.#turnedAway.set(model, (this.#turnedAway.get(model) ?? 0) + 1);
+    this.#activity.onCharge(entry);
     this.#hasSpent = true;
     await this.#open();
     const { id, installation, tenant, repo, number, job } = this.#row;
@@ -145,8 +135,7 @@ export class Recorder {
 
   watch(run: RunConversation): RunConversation {
     return async <T>(conversation: Conversation<T>, signal: AbortSignal): Promise<Outcome<T>> => {
-      this.#asking.set(conversation, new Date());
-      const outcome = await run(conversation, signal).finally(() => this.#asking.delete(conversation));
+      const outcome = await this.#activity.during(conversation, () => run(conversation, signal));
       this.#hasAnswer ||= outcome.status === "done";
       return outcome;
     };
@@ -155,7 +144,7 @@ export class Recorder {
   onEvent(event: ReviewEvent): void {
     const { started_at, earlier_ms, job } = this.#row;
     this.#timeline.push(...toTimeline(event, earlier_ms + Date.now() - started_at));
-    if (event.type === "proving") this.#stage = "tests in the sandbox";
+    if (event.type === "proving") this.#activity.isProving = true;
     if (event.type === "started") this.log.info({ job, files: event.files }, "Review started");
     if (event.type !== "failed") return;
     const { task, model, lens, failure } = event;
@@ -183,20 +172,19 @@ export class Recorder {
     const { run, lane, tenant, installation, repo, number } = this.#row;
     const { head, verdict } = report;
     this.#result = endingOfReport(report, this.#failed);
-    Object.assign(this.#row, resultOf(report), { report: run }, this.#work.type === "review" && { task: "Review" });
+    Object.assign(this.#row, resultOf(report), { report: run }, this.#type === "review" && { task: "Review" });
     await this.#save();
-    const stored = {
-      ...{ id: run, lane, tenant, installation, repo, number, head, verdict },
-      ...{ started_at: this.#row.started_at - this.#row.earlier_ms, ended_at: this.#row.ended_at },
-      ...{ report: JSON.stringify(report), timeline: JSON.stringify(this.#timeline) },
-    };
-    await this.#optional(() => this.#options.records.saveRun(stored, { lease: this.#job.lease ?? "" }));
+    const { started_at, earlier_ms, ended_at } = this.#row;
+    const place = { id: run, lane, tenant, installation, repo, number, head, verdict };
+    const json = { report: JSON.stringify(report), timeline: JSON.stringify(this.#timeline) };
+    const stored = { ...place, ...json, started_at: started_at - earlier_ms, ended_at };
+    await this.#optional(() => this.#options.records.saveRun(stored, { lease: this.#job.lease }));
   }
 
   /** The proofs go into the review that they are of, whichever job made that. */
   async onProofs(report: Report): Promise<void> {
     const { records } = this.#options;
-    this.#stage = "the code host";
+    this.#activity.isProving = false;
     await this.#optional(async () => {
       const id = this.#row.report || (await records.attempts.reportOn(this.#row.lane, report.head));
       if (!id) return;
@@ -209,24 +197,14 @@ export class Recorder {
     if (this.#notes.size < MAX_NOTES) this.#notes.add(text);
   }
 
-  #waitingFor(): string {
-    const models = [...groupBy(this.#asking, ([{ model }]) => model)].map(([model, asked]) => {
-      const tasks = [...groupBy(asked, ([{ task }]) => task)].map(([task, { length }]) => plural(length, task));
-      const away = this.#turnedAway.get(model);
-      const trouble = away ? `; ${plural(away, "request")} refused or not delivered` : "";
-      return `${model} (${tasks.join(", ")}, since ${asked[0]?.[1].toISOString().slice(11, 19)} UTC${trouble})`;
-    });
-    return listed(models) || this.#stage;
-  }
-
-  #beat(): void {
+  #heartbeat(): void {
     const { waiting_for, notes, ended_at } = this.#row;
-    const isSame = waiting_for === this.#waitingFor() && notes === JSON.stringify([...this.#notes]);
-    if (this.#opened && this.#inTurn.activeCount === 0 && (!isSame || Date.now() - ended_at >= HEARTBEAT_MS))
+    const isSame = waiting_for === this.#activity.describe() && notes === JSON.stringify([...this.#notes]);
+    if (this.#opened && this.#writes.activeCount === 0 && (!isSame || Date.now() - ended_at >= HEARTBEAT_MS))
       void this.#save();
   }
 
-  /** Takes its place after the job's earlier attempts. One of those that still seems to run has crashed. */
+  /** Numbers this attempt after the job's earlier ones. One of those that still seems to run has crashed. */
   #open(): Promise<void> {
     const { records, log } = this.#options;
     const { run } = this.#row;
@@ -247,11 +225,12 @@ export class Recorder {
   }
 
   #save(): Promise<void> {
-    return this.#inTurn(() =>
+    return this.#writes(() =>
       this.#optional(async () => {
         await this.#open();
         const row = this.#row;
-        if (row.outcome === "running") Object.assign(row, { ended_at: Date.now(), waiting_for: this.#waitingFor() });
+        if (row.outcome === "running")
+          Object.assign(row, { ended_at: Date.now(), waiting_for: this.#activity.describe() });
         row.notes = JSON.stringify([...this.#notes]);
         await this.#options.records.attempts.save({ ...row }, { id: row.job });
       }),
@@ -264,7 +243,7 @@ export class Recorder {
     if (this.#job.failures > 0) await this.#optional(() => this.#open());
     const ending = await this.#ending();
     if (!ending) {
-      if (row.id) await this.#inTurn(() => this.#optional(() => this.#options.records.attempts.remove(row.id)));
+      if (row.id) await this.#writes(() => this.#optional(() => this.#options.records.attempts.remove(row.id)));
       return;
     }
     const detail = this.#error && ending !== ENDINGS.interrupted ? this.#options.describe(this.#error.error) : "";
@@ -300,7 +279,7 @@ export class Recorder {
 
 function logEnding(log: Logger, row: AttemptRow): void {
   const { run, attempt, repo, number: pr, task, outcome, cause, remedy, detail, started_at, ended_at } = row;
-  const said = Object.fromEntries(Object.entries({ cause, remedy, detail }).filter(([, text]) => text));
-  const fields = { run, attempt, repo, pr, task, outcome, ...said, durationMs: ended_at - started_at };
+  const texts = Object.fromEntries(Object.entries({ cause, remedy, detail }).filter(([, text]) => text));
+  const fields = { run, attempt, repo, pr, task, outcome, ...texts, durationMs: ended_at - started_at };
   log[PROBLEMS.includes(outcome) ? "warn" : "info"](fields, "Run ended");
 }

@@ -8,7 +8,7 @@ import { type Html, html } from "../render/html/html.js";
 import type { Env } from "../repo/git.js";
 import { readAsset } from "../util/assets.js";
 import { messageOf, UsageError } from "../util/errors.js";
-import { hasToken } from "./dashboard/access.js";
+import { isSecret } from "./auth.js";
 import { credentialLines, prepareEnvFile, saveCredentials } from "./env-file.js";
 
 const HEADERS = {
@@ -28,7 +28,7 @@ interface Page {
 const REFUSED: Page = { status: 403, body: html`<p>Open the link that <code>crosscheck serve</code> printed.</p>` };
 const USED: Page = { status: 409, body: html`<p>An App has already been registered. Restart the server.</p>` };
 
-/** Serves GitHub's manifest flow for one App, until `stop` is called. Only who can read the terminal may use it. */
+/** Serves GitHub's manifest flow for one App, until `stop` is called. Its link has a token, which only the terminal shows. */
 export async function offerRegistration(
   env: Env,
   publicUrl: string | undefined,
@@ -49,9 +49,9 @@ export async function offerRegistration(
   async function answer(request: IncomingMessage): Promise<Page> {
     const { pathname, searchParams: query } = new URL(request.url ?? "/", "http://localhost");
     if (pathname === "/ping") return { status: 200, body: html`PONG` };
-    if (pathname === "/probot" && isSame(query.get("token"), token))
+    if (pathname === "/probot" && isSecret(query.get("token") ?? "", token))
       return used ? USED : form(env, state, { ...manifest, redirect_url: `${originOf(request)}/probot/setup` });
-    if (pathname !== "/probot/setup" || !isSame(query.get("state"), state)) return REFUSED;
+    if (pathname !== "/probot/setup" || !isSecret(query.get("state") ?? "", state)) return REFUSED;
     if (used) return USED;
     used = true;
     return register(env, query.get("code") ?? "", say).catch((error: unknown) => {
@@ -118,8 +118,4 @@ async function register(env: Env, code: string, say: (line: string) => void): Pr
 function originOf({ headers }: IncomingMessage): string {
   const first = (name: string): string | undefined => headers[name]?.toString().split(",")[0]?.trim();
   return `${first("x-forwarded-proto") ?? "http"}://${first("x-forwarded-host") ?? headers.host}`;
-}
-
-function isSame(given: string | null, secret: string): boolean {
-  return hasToken(`Bearer ${given ?? ""}`, secret);
 }

@@ -10,9 +10,10 @@ import { apiUrl } from "../forge/github/client.js";
 import type { Env } from "../repo/git.js";
 import { UsageError } from "../util/errors.js";
 import { httpFetch } from "../util/http.js";
+import type { JobThread } from "./job-thread.js";
 import { limitBodies } from "./ops/body-limit.js";
 import { createLog, keepRequestsOut } from "./ops/logs.js";
-import { type Delegate, Runtime } from "./runtime.js";
+import { Runtime } from "./runtime.js";
 
 /** For the requests that are being answered when the listener closes. */
 const LAST_ANSWERS_MS = 1000;
@@ -21,13 +22,13 @@ export interface Service {
   stop(graceMs?: number): Promise<void>;
 }
 
-/** Receives webhooks, and works on jobs unless it is given a way to start a delegate. */
+/** Receives webhooks, and works on jobs itself unless it is given a way to start a thread for them. */
 export async function startServer(
   env: Env,
   settings: Settings,
-  startDelegate?: (env: Env, settings: Settings) => Promise<Delegate>,
+  startThread?: (env: Env, settings: Settings) => Promise<JobThread>,
 ): Promise<Service> {
-  // Without a GitHub App, Probot is only the HTTP server, and a secret that nobody knows shuts its own route.
+  // Without a GitHub App, Probot is only the HTTP server, and a secret that nobody knows disables its webhook route.
   const identity = readAppCredentials(env) ?? { githubToken: "unused" };
   const secret = ("appId" in identity && env.WEBHOOK_SECRET) || randomUUID();
   const log = await createLog(env);
@@ -47,11 +48,11 @@ export async function startServer(
       await server.load((probot, { addHandler }) => runtime.listen(probot, addHandler));
       http = await server.start();
       limitBodies(http);
-      if (startDelegate) runtime.delegate(await startDelegate(env, settings));
+      if (startThread) runtime.thread = await startThread(env, settings);
       else await runtime.work();
       runtime.recover();
     },
-    () => forcingClose(http, server.stop()),
+    () => closeWithinLimit(http, server.stop()),
   );
 }
 
@@ -78,7 +79,7 @@ export async function startWorker(env: Env, settings: Settings): Promise<Service
       await runtime.work();
       log.info({ host, port }, "Working");
     },
-    () => forcingClose(http, new Promise((resolve) => http.close(resolve))),
+    () => closeWithinLimit(http, new Promise((resolve) => http.close(resolve))),
   );
   return { ...service, port };
 }
@@ -89,11 +90,7 @@ async function launch(
   stopListening: () => Promise<void>,
 ): Promise<Service> {
   let stopping: Promise<void> | undefined;
-  const stop = (graceMs?: number): Promise<void> =>
-    (stopping ??= runtime
-      .drain(graceMs)
-      .then(stopListening)
-      .finally(() => runtime.close()));
+  const stop = (graceMs?: number): Promise<void> => (stopping ??= runtime.stop(graceMs, stopListening));
   try {
     await start();
     return { stop };
@@ -105,7 +102,7 @@ async function launch(
 }
 
 /** A client that keeps its connection open would keep the server from closing. */
-async function forcingClose(http: HttpServer | undefined, closed: Promise<unknown>): Promise<void> {
+async function closeWithinLimit(http: HttpServer | undefined, closed: Promise<unknown>): Promise<void> {
   const timer = setTimeout(() => http?.closeAllConnections(), LAST_ANSWERS_MS);
   await closed.finally(() => clearTimeout(timer));
 }

@@ -24,7 +24,7 @@ export interface Attempt {
   crashLooping: boolean;
 }
 
-export type Ending = Outcome["ending"];
+export type JobEnding = Outcome["ending"];
 
 export interface WorkerOptions {
   concurrency: number;
@@ -33,7 +33,7 @@ export interface WorkerOptions {
   /** The least wait that an error asks for. */
   retryAfter?(error: unknown): number | undefined;
   /** Awaited while the job is still held. */
-  onEnd?(job: StoredJob, ending: Ending, error?: unknown): unknown;
+  onEnd?(job: HeldJob, ending: JobEnding, error?: unknown): unknown;
   /** For trouble with the store itself. */
   onError(error: unknown): void;
 }
@@ -132,8 +132,8 @@ export class Worker {
       return crashLooping ? { ending: "failed", error: new Error("Its process keeps ending") } : { ending: "done" };
     } catch (error) {
       if (stop.signal.aborted) return { ending: "handed_back" };
-      const waitsOut = job.failures < RETRY_DELAYS_MS.length + OUTAGE.retries && this.#options.isOutage?.(error);
-      const usual = RETRY_DELAYS_MS[job.failures] ?? (waitsOut ? OUTAGE.retryMs : undefined);
+      const isOutage = job.failures < RETRY_DELAYS_MS.length + OUTAGE.retries && this.#options.isOutage?.(error);
+      const usual = RETRY_DELAYS_MS[job.failures] ?? (isOutage ? OUTAGE.retryMs : undefined);
       if (usual === undefined) return { ending: "failed", error };
       const asked = Math.min(Math.ceil(this.#options.retryAfter?.(error) ?? 0), MAX_RETRY_AFTER_MS);
       return { ending: "retried", retryInMs: Math.max(usual, asked), error };

@@ -8,9 +8,10 @@ import { Jobs } from "../../store/jobs.js";
 import type { StoredJob } from "../../store/queue.js";
 import { groupBy } from "../../util/collections.js";
 import { plural } from "../../util/words.js";
-import { runId, taskOf } from "../recorder.js";
+import { runId, taskOf } from "../stored-jobs.js";
+import { searchPage } from "./layout.js";
 import { linksTo } from "./links.js";
-import { cards, choices, link, paged, searchPage, small, soft, span } from "./parts.js";
+import { cards, choices, link, paged, small, soft, span } from "./parts.js";
 import { runUrl } from "./run-list.js";
 import type { View } from "./view.js";
 
@@ -53,7 +54,9 @@ export async function jobsPage(view: View): Promise<Html> {
   const jobs = await listJobs(view);
   const inState = (state: string | null): ListedJob[] => jobs.filter((job) => !state || job.state === state);
   const options = [["", ["All"]] as const, ...Object.entries(STATES)].map(([value, [label]]) => ({
-    ...{ value, label, count: inState(value).length },
+    value,
+    label,
+    count: inState(value).length,
   }));
   const [shown, pages] = paged(view, inState(view.params.get("state")), JOBS_PER_PAGE);
   const content = [choices(view, "state", options), section("Queue", [await jobList(view, shown), pages])];

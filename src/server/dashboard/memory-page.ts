@@ -5,8 +5,9 @@ import type { Testimony } from "../../review/plan.js";
 import { matchesRepo, parseSearch } from "../../scoreboard/filter.js";
 import { Testimonies } from "../../store/testimonies.js";
 import { compareText } from "../../util/collections.js";
+import { searchPage } from "./layout.js";
 import { linksTo } from "./links.js";
-import { link, paged, prose, searchPage, soft, time } from "./parts.js";
+import { link, paged, prose, soft, time } from "./parts.js";
 import type { View } from "./view.js";
 
 const REPOS_PER_PAGE = 10;

@@ -16,7 +16,8 @@ import type { Score } from "../../scoreboard/tally.js";
 import { sum } from "../../util/collections.js";
 import { grouped, plural } from "../../util/words.js";
 import { type Bar, barChart, legend } from "./charts.js";
-import { cards, searchPage, soft } from "./parts.js";
+import { searchPage } from "./layout.js";
+import { cards, soft } from "./parts.js";
 import type { View } from "./view.js";
 
 const OUTCOMES: readonly { name: string; tone: Tone; of(score: Score): number }[] = [

@@ -9,8 +9,9 @@ import { byModel, type CreditGroup, readCredits, scoreFindings } from "../../sco
 import { compareText, sum } from "../../util/collections.js";
 import { grouped, plural } from "../../util/words.js";
 import { jobList, listJobs } from "./jobs-page.js";
+import { searchPage } from "./layout.js";
 import { scoreTable } from "./models-page.js";
-import { cost, link, more, searchPage, small } from "./parts.js";
+import { cost, link, more, small } from "./parts.js";
 import { countProblems, runList } from "./run-list.js";
 import { dailyChart } from "./spending-page.js";
 import { href, periodOf, type View } from "./view.js";

@@ -7,8 +7,9 @@ import { readTotal } from "../../scoreboard/spending.js";
 import type { AttemptRow, RunOutcome } from "../../store/history-tables.js";
 import { sum } from "../../util/collections.js";
 import { UsageError } from "../../util/errors.js";
+import { searchPage } from "./layout.js";
 import { linksTo } from "./links.js";
-import { cards, choices, cost, inline, link, more, searchPage, small, soft, span, time } from "./parts.js";
+import { cards, choices, cost, inline, link, more, small, soft, span, time } from "./parts.js";
 import { href, ROOT, type View } from "./view.js";
 
 const RUNS_PER_PAGE = 50;
@@ -36,7 +37,7 @@ export async function runsPage(view: View): Promise<Html | undefined> {
   const [outcome, from] = [params.get("outcome") ?? "", params.get("before")];
   if (outcome && outcome !== "problems" && !Object.hasOwn(OUTCOMES, outcome))
     throw new UsageError(`outcome must be problems, or one of ${Object.keys(OUTCOMES).join(", ")}.`);
-  const before = from ? await runNamed(view, from) : undefined;
+  const before = from ? await findRun(db, from) : undefined;
   if (from && !before) return undefined;
   const outcomes = outcome === "problems" ? PROBLEMS : outcome ? [outcome as RunOutcome] : undefined;
   const [runs, counts, total] = await Promise.all([
@@ -61,10 +62,6 @@ export async function runsPage(view: View): Promise<Html | undefined> {
   ]);
 }
 
-export async function runNamed({ db }: View, id: string): Promise<AttemptRow | undefined> {
-  return /^[\w-]+$/.test(id) ? findRun(db, id) : undefined;
-}
-
 export function countProblems(counts: Partial<Record<RunOutcome, number>>): number {
   return sum(PROBLEMS.map((outcome) => counts[outcome] ?? 0));
 }
@@ -77,7 +74,7 @@ export function runList(view: View, runs: readonly ListedRun[], label: string): 
         : "No runs here. Every attempt at a review adds one, as does every command that asks a model.",
     );
   const rows = runs.map((run): Content[] => [
-    [link(runUrl(run), `${run.repo} #${run.number}`), small(taskOf(run))],
+    [link(runUrl(run), `${run.repo} #${run.number}`), small(taskLabel(run))],
     outcomeCell(run, view.now),
     run.head ? link(linksTo(view.sites, run)?.commit(run.head), html`<code>${run.head.slice(0, 7)}</code>`) : "–",
     timeOf(run, view.now),
@@ -91,7 +88,7 @@ export function runUrl({ id }: AttemptRow): string {
   return `${ROOT}/runs/${encodeURIComponent(id)}`;
 }
 
-export function taskOf({ task, attempt, given_up }: AttemptRow): string {
+export function taskLabel({ task, attempt, given_up }: AttemptRow): string {
   return `${task}${attempt > 1 ? `, attempt ${attempt}` : ""}${given_up ? ", given up" : ""}`;
 }
 

@@ -7,16 +7,17 @@ import { FAILURES } from "../../review/failures.js";
 import { asDiff } from "../../review/proof/edits.js";
 import type { Audit, Citation, Finding, Proof, Report, Status, Verdict } from "../../review/report.js";
 import { isProven, isStanding } from "../../review/verdict/verdict.js";
-import { attemptsAt, findReview, type StoredReview, withLatestState } from "../../scoreboard/history.js";
+import { attemptsAt, findReview, findRun, type StoredReview, withLatestState } from "../../scoreboard/history.js";
 import { spendingBy } from "../../scoreboard/spending.js";
 import type { TimelineEntry } from "../../scoreboard/timeline.js";
 import type { AttemptRow } from "../../store/history-tables.js";
 import { raiserOf } from "../../store/scores.js";
 import { capitalise, grouped, listed, plural } from "../../util/words.js";
 import { type Bar, barChart } from "./charts.js";
+import { page } from "./layout.js";
 import { type Links, linksTo } from "./links.js";
-import { cost, link, page, prose, soft, span, time } from "./parts.js";
-import { outcomeTag, runList, runNamed, taskOf, timeOf } from "./run-list.js";
+import { cost, link, prose, soft, span, time } from "./parts.js";
+import { outcomeTag, runList, taskLabel, timeOf } from "./run-list.js";
 import { shares } from "./spending-page.js";
 import { href, type View } from "./view.js";
 
@@ -38,7 +39,7 @@ const STATUS_TONES: Readonly<Record<Status, Tone>> = {
 type Cite = (citation: Citation) => Html;
 
 export async function runPage(view: View): Promise<Html | undefined> {
-  const run = await runNamed(view, /^\/runs\/(.*)/.exec(view.path)?.[1] ?? "");
+  const run = await findRun(view.db, /^\/runs\/(.*)/.exec(view.path)?.[1] ?? "");
   if (!run) return undefined;
   const [attempts, byModel, review] = await Promise.all([
     attemptsAt(view.db, [run.run]),
@@ -56,7 +57,7 @@ export async function runPage(view: View): Promise<Html | undefined> {
   ];
   const content = [
     html`<h1>${title}</h1><p>${outcomeTag(run)} ${report && tag(VERDICT_TONES[report.verdict], headline(report))}</p>`,
-    soft(html`${taskOf(run)} · started ${time(run.started_at)} · run <code>${run.run}</code>`),
+    soft(html`${taskLabel(run)} · started ${time(run.started_at)} · run <code>${run.run}</code>`),
     html`<p class="links">${[
       links && [link(links.pull, "Pull request"), link(links.files, "Changed files")],
       run.head && link(links?.commit(run.head), html`<span>Commit <code>${run.head.slice(0, 7)}</code></span>`),
@@ -99,7 +100,7 @@ function timeline(run: AttemptRow, entries: readonly TimelineEntry[], { reviews,
     .filter(({ what }) => what === "reviewed" || what === "swept")
     .map(({ at, model, lens, durationMs = 0, errorKind, count = 0 }) => {
       const { answeredBy } = (lens ? reviews.find((each) => each.model === model && each.lens === lens) : sweep) ?? {};
-      const name = `${answeredBy ? standIn(answeredBy, model) : model} · ${lens ?? "sweep"}`;
+      const name = `${answeredBy ? answerer(answeredBy, model) : model} · ${lens ?? "sweep"}`;
       const result = errorKind ? `failed (${FAILURES[errorKind].label})` : plural(count, "claim");
       // An answer that an earlier attempt had stored comes at once. When that attempt asked for it is not known.
       const wasStored = run.earlier_ms > 0 && durationMs > at - started + 1;
@@ -119,7 +120,7 @@ function step(name: string, from: number, to: number, tone: Tone, figure = span(
   return { name, figure, description: `From ${span(from)} to ${span(to)}`, spans: [{ from, to, tone }] };
 }
 
-function standIn(fallback: string, model = ""): string {
+function answerer(fallback: string, model = ""): string {
   return fallback === model ? model : `${fallback}, in place of ${model}`;
 }
 
@@ -140,13 +141,13 @@ function finding(then: Finding, now: Finding, report: Report, cite: Cite): Html 
   const { number, severity, title, body, raisedBy, sweep, audit, suggestion } = then;
   const { state, decision, proof } = now;
   const raisers = [
-    ...raisedBy.map(({ model, lens }) => `${standIn(raiserOf(then, model, lens, report), model)} (${lens})`),
+    ...raisedBy.map(({ model, lens }) => `${answerer(raiserOf(then, model, lens, report), model)} (${lens})`),
     ...(sweep ? ["the sweep"] : []),
   ];
   const earlier = then.firstSeen !== report.head && `, first at ${then.firstSeen.slice(0, 7)}`;
-  const fate = state === then.state ? state !== "open" && capitalise(state) : `Now ${state}`;
+  const stateLabel = state === then.state ? state !== "open" && capitalise(state) : `Now ${state}`;
   return html`<article><h3>${number !== undefined && `${number}. `}${title}</h3>
-<p>${tag("plain", severity)} ${tag(STATUS_TONES[then.status], auditLabel(then))} ${isProven(now) && tag("good", "Proven")} ${fate && tag("info", fate)}</p>
+<p>${tag("plain", severity)} ${tag(STATUS_TONES[then.status], auditLabel(then))} ${isProven(now) && tag("good", "Proven")} ${stateLabel && tag("info", stateLabel)}</p>
 ${soft(["Raised by ", listed(raisers) || "the intent check", earlier])}
 ${cite(then)}${prose(body)}
 ${suggestion !== undefined && html`${soft("Suggested")}<pre>${dedent(then, suggestion)[1]}</pre>`}

@@ -6,7 +6,8 @@ import { daysOf } from "../../scoreboard/filter.js";
 import { type Breakdown, readBreakdown, type Spending } from "../../scoreboard/spending.js";
 import { dayOf } from "../../store/records.js";
 import { type Bar, barChart, columnChart } from "./charts.js";
-import { cost, dateOf, link, paged, searchPage, small, soft } from "./parts.js";
+import { searchPage } from "./layout.js";
+import { cost, dateOf, link, paged, small, soft } from "./parts.js";
 import { href, type View } from "./view.js";
 
 const REPOS_PER_PAGE = 15;

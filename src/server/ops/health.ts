@@ -1,24 +1,22 @@
 import { Registry } from "prom-client";
 import { isDiskFull } from "../../repo/mirror-cache.js";
-import type { Backlog, Jobs } from "../../store/jobs.js";
+import type { Backlog } from "../../store/jobs.js";
 import { within } from "../../util/waiting.js";
-import type { Handler } from "../host.js";
-import type { Metrics } from "./metrics.js";
+import type { Handler } from "../hosts.js";
+import type { JobThread } from "../job-thread.js";
+import type { Resources } from "../resources.js";
 
 const STORE_ANSWERS_WITHIN_MS = 2000;
 
-export interface HealthOptions {
-  jobs: Jobs;
-  metrics: Metrics;
-  dataDir: string;
-  phase(): "starting" | "running" | "draining";
-  isStuck?(): boolean;
-}
+export type Phase = "starting" | "running" | "draining";
 
 /** Serves /healthz, /readyz and /metrics. */
-export function healthHandler({ jobs, metrics, dataDir, phase, isStuck }: HealthOptions): Handler {
+export function healthHandler(
+  { settings, store, metrics }: Resources,
+  runtime: { phase: Phase; thread?: JobThread },
+): Handler {
   const backlog = (): Promise<Backlog[] | undefined> =>
-    within(STORE_ANSWERS_WITHIN_MS, jobs.backlog()).catch(() => undefined);
+    within(STORE_ANSWERS_WITHIN_MS, store.jobs.backlog()).catch(() => undefined);
 
   return async (request, response) => {
     const answer = (status: number, body: string, type = "text/plain"): true => {
@@ -26,16 +24,19 @@ export function healthHandler({ jobs, metrics, dataDir, phase, isStuck }: Health
       return true;
     };
     if (request.method !== "GET" && request.method !== "HEAD") return false;
+    const { phase, thread } = runtime;
     switch (request.url?.split("?")[0]) {
       // Restarting this process would not bring the database back, so liveness does not ask it.
       case "/healthz":
-        return isStuck?.() ? answer(503, "the jobs' thread does not answer\n") : answer(200, "ok\n");
+        return thread?.isStuck() ? answer(503, "the jobs' thread does not answer\n") : answer(200, "ok\n");
       case "/readyz":
-        if (phase() !== "running") return answer(503, `${phase()}\n`);
-        if (await isDiskFull(dataDir)) return answer(503, "the data folder's disk is too full\n");
+        if (phase !== "running") return answer(503, `${phase}\n`);
+        if (await isDiskFull(settings.dataDir)) return answer(503, "the data folder's disk is too full\n");
         return (await backlog()) ? answer(200, "ready\n") : answer(503, "the database does not answer\n");
-      case "/metrics":
-        return answer(200, await metrics.render(await backlog()), Registry.PROMETHEUS_CONTENT_TYPE);
+      case "/metrics": {
+        const parts = [await metrics.ofServer(await backlog()), await (thread?.metrics() ?? metrics.ofJobs())];
+        return answer(200, parts.join("\n"), Registry.PROMETHEUS_CONTENT_TYPE);
+      }
       default:
         return false;
     }

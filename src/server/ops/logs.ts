@@ -5,7 +5,7 @@ import { escapeCiCommandsInJson } from "../../render/ci-commands.js";
 import type { Env } from "../../repo/git.js";
 import { redact } from "../../secrets/mask.js";
 import { messageOf } from "../../util/errors.js";
-import type { Handler } from "../host.js";
+import type { Handler } from "../hosts.js";
 
 const MAX_CAUSE_CHARS = 300;
 const REPEAT_AFTER_MS = 10_000;

@@ -10,10 +10,10 @@ let ofProcess: Registry | undefined;
 /** What this process has done. No label names a repository or a person, since /metrics has no login. */
 export class Metrics {
   readonly #registry = new Registry();
-  /** What is counted where HTTP is served. */
-  readonly #front = new Registry();
-  readonly webhooks = this.#counter("webhooks", "Webhooks that called for a job", ["result"], this.#front);
-  readonly redeliveries = this.#counter("redeliveries", "Failed webhooks that were asked for again", [], this.#front);
+  /** What is counted in the thread that serves HTTP. */
+  readonly #server = new Registry();
+  readonly webhooks = this.#counter("webhooks", "Webhooks that called for a job", ["result"], this.#server);
+  readonly redeliveries = this.#counter("redeliveries", "Failed webhooks that were asked for again", [], this.#server);
   readonly attempts = this.#counter("job_attempts", "Attempts at jobs, by how they ended", ["kind", "result"]);
   readonly reviews = this.#counter("reviews", "Finished reviews", ["verdict", "complete"]);
   readonly reviewSeconds = new Histogram({
@@ -28,23 +28,23 @@ export class Metrics {
   readonly #usd = this.#counter("cost_usd", "The cost of the requests that providers accepted, where it is known", [
     "model",
   ]);
-  readonly #storeUp = this.#gauge("store_up", "Whether the database answers", [], this.#front);
-  readonly #jobs = this.#gauge("jobs", "Unfinished jobs of all processes", ["kind", "state"], this.#front);
+  readonly #storeUp = this.#gauge("store_up", "Whether the database answers", [], this.#server);
+  readonly #jobs = this.#gauge("jobs", "Unfinished jobs of all processes", ["kind", "state"], this.#server);
   readonly #wait = this.#gauge(
     "oldest_wait_seconds",
     "How long the oldest job that is due has waited",
     ["kind"],
-    this.#front,
+    this.#server,
   );
 
-  /** What is counted where the jobs run, with Node's own metrics. It is replaced if that is another thread. */
-  ofJobs = (): Promise<string> => {
+  /** What is counted in the thread that runs the jobs, with Node's own metrics. */
+  ofJobs(): Promise<string> {
     if (!ofProcess) {
       ofProcess = new Registry();
       collectDefaultMetrics({ register: ofProcess });
     }
     return Registry.merge([this.#registry, ofProcess]).metrics();
-  };
+  }
 
   /** Counts the conversations that really run, and so belongs inside the wrapper that resumes them. */
   counting(run: RunConversation): RunConversation {
@@ -64,7 +64,7 @@ export class Metrics {
   }
 
   /** `backlog` is absent when the store does not answer. */
-  async render(backlog: readonly Backlog[] | undefined): Promise<string> {
+  async ofServer(backlog: readonly Backlog[] | undefined): Promise<string> {
     this.#storeUp.set(backlog ? 1 : 0);
     this.#jobs.reset();
     this.#wait.reset();
@@ -75,7 +75,7 @@ export class Metrics {
         if (state === "waiting") this.#wait.set({ kind }, (found?.oldestMs ?? 0) / 1000);
       }
     }
-    return `${await this.#front.metrics()}\n${await this.ofJobs()}`;
+    return this.#server.metrics();
   }
 
   #counter<Label extends string>(

@@ -1,9 +1,11 @@
 import { rmdir } from "node:fs/promises";
 import path from "node:path";
-import { repoKey } from "../../pull/jobs.js";
+import { type PullRef, repoKey } from "../../pull/jobs.js";
 import { type CacheSettings, findMirrors, MirrorCache } from "../../repo/mirror-cache.js";
 import { discard } from "../../repo/mirror-lease.js";
-import { installationKey, type PullOwner } from "./owners.js";
+import { installationKey } from "../stored-jobs.js";
+
+type PullOwner = Pick<PullRef, "forge" | "installation" | "repoId">;
 
 export function mirrorDir(dataDir: string, { forge, installation, repoId }: PullOwner): string {
   return path.join(dataDir, "mirrors", `${forge}-${encodeURIComponent(installation)}`, `${repoId}.git`);

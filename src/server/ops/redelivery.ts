@@ -1,5 +1,5 @@
 import type { Records } from "../../store/records.js";
-import type { Host } from "../host.js";
+import type { Host } from "../hosts.js";
 
 export const RECOVER_EVERY_MS = 60_000;
 /** A host lists a failed delivery only some time after it, and by its own clock. */

@@ -4,7 +4,7 @@ import { html } from "../../../src/render/html/html.js";
 import { NO_SPEND, type Spend } from "../../../src/review/usage.js";
 import { sitesOf } from "../../../src/server/dashboard/links.js";
 import { span } from "../../../src/server/dashboard/parts.js";
-import { runId } from "../../../src/server/recorder.js";
+import { runId } from "../../../src/server/stored-jobs.js";
 import { DAY_MS } from "../../../src/store/records.js";
 import {
   addJob,

@@ -4,7 +4,7 @@ import type { Finding, Status } from "../../../src/review/report.js";
 import { addUsage, NO_SPEND } from "../../../src/review/usage.js";
 import { ENDINGS, endingOfError } from "../../../src/scoreboard/outcomes.js";
 import type { TimelineEntry } from "../../../src/scoreboard/timeline.js";
-import { runId } from "../../../src/server/recorder.js";
+import { runId } from "../../../src/server/stored-jobs.js";
 import { PolicyError } from "../../../src/util/errors.js";
 import { hashOf } from "../../../src/util/hash.js";
 import {

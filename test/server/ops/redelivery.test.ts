@@ -1,6 +1,6 @@
 import { expect, it, onTestFinished, vi } from "vitest";
 import { GitHubApp } from "../../../src/forge/github/app.js";
-import type { Host } from "../../../src/server/host.js";
+import type { Host } from "../../../src/server/hosts.js";
 import { recoverDeliveries } from "../../../src/server/ops/redelivery.js";
 import { stub } from "../../forge/gitea/world.js";
 import { APP, keys } from "../../support/github/app.js";

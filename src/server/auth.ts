@@ -7,10 +7,15 @@ export function hasToken(authorization: string | undefined, token: string): bool
   const basic = scheme.toLowerCase() === "basic";
   const bytes = Buffer.from(value, basic ? "base64" : "latin1");
   const given = basic ? bytes.subarray(bytes.indexOf(":") + 1) : bytes;
-  return timingSafeEqual(digest(given), digest(token));
+  return isSecret(given, token);
 }
 
-/** Digests are of one length, so the time of a comparison does not give away the token's. */
+/** Compares in constant time. */
+export function isSecret(given: Buffer | string, secret: Buffer | string): boolean {
+  return timingSafeEqual(digest(given), digest(secret));
+}
+
+/** Digests are of one length, so the time of a comparison does not give away the secret's. */
 function digest(secret: Buffer | string): Buffer {
   return createHash("sha256").update(secret).digest();
 }
