@@ -19,14 +19,16 @@ export class ArchiveCache {
   async put(key: string, archive: Buffer): Promise<void> {
     await mkdir(this.folder, { recursive: true, mode: 0o700 });
     const files = (await readdir(this.folder)).map((name) => path.join(this.folder, name));
-    const stats = await Promise.all(files.map(async (file) => ({ file, is: await stat(file).catch(() => undefined) })));
+    const stats = await Promise.all(
+      files.map(async (file) => ({ file, info: await stat(file).catch(() => undefined) })),
+    );
     let bytes = archive.length;
-    for (const { file, is } of stats.sort((a, b) => (b.is?.mtimeMs ?? 0) - (a.is?.mtimeMs ?? 0))) {
-      bytes += is?.size ?? 0;
+    for (const { file, info } of stats.sort((a, b) => (b.info?.mtimeMs ?? 0) - (a.info?.mtimeMs ?? 0))) {
+      bytes += info?.size ?? 0;
       if (bytes > this.maxBytes) await rm(file, { force: true });
     }
-    const draft = path.join(this.folder, `${randomUUID()}.tmp`);
-    await writeFile(draft, archive);
-    await rename(draft, path.join(this.folder, key));
+    const partial = path.join(this.folder, `${randomUUID()}.tmp`);
+    await writeFile(partial, archive);
+    await rename(partial, path.join(this.folder, key));
   }
 }

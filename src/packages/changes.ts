@@ -15,7 +15,7 @@ const IN_NOTE = { files: 3, moves: 8 };
 /** What a change does to one lock file. */
 export interface LockChange {
   path: string;
-  /** Such as "left-pad 1.0.0 → 1.1.0", the most telling first. Undefined if the file could not be compared. */
+  /** Such as "left-pad 1.0.0 → 1.1.0", the most important first. Undefined if the file could not be compared. */
   moves?: readonly string[];
   /** Of all moves, also those that are not listed. */
   count: number;
@@ -24,12 +24,12 @@ export interface LockChange {
 export async function lockChanges(snapshot: Snapshot, store: ObjectStore): Promise<LockChange[]> {
   const changed = snapshot.files
     .filter(({ path, base, head }) => base?.id !== head?.id && (LOCK.test(path) || formatOf(path)))
-    .map(({ path }) => ({ path, pinning: path.replace(/(?<=^|\/)go\.sum$/, "go.mod") }))
-    .filter(({ pinning }) => !snapshot.hides(pinning));
+    .map(({ path }) => ({ path, source: path.replace(/(?<=^|\/)go\.sum$/, "go.mod") }))
+    .filter(({ source }) => !snapshot.hides(source));
   const changes: LockChange[] = [];
-  for (const [pinning, files] of groupBy(changed, (file) => file.pinning)) {
-    const path = files[0]?.path ?? pinning;
-    const read = (side: "base" | "head"): Promise<Pin[] | undefined> => readPins(snapshot, store, side, pinning);
+  for (const [source, files] of groupBy(changed, (file) => file.source)) {
+    const path = files[0]?.path ?? source;
+    const read = (side: "base" | "head"): Promise<Pin[] | undefined> => readPins(snapshot, store, side, source);
     const [before, after] = changes.length < MAX_LOCK_FILES ? [await read("base"), await read("head")] : [];
     const all = before && after && compare(before, after);
     // Models see the diff of a go.mod or a requirements file itself.
@@ -49,7 +49,7 @@ function compare(before: readonly Pin[], after: readonly Pin[]): string[] {
     else if (to) added.push(`${name} ${to} added`);
     else if (from) removed.push(`${name} ${from} removed`);
   }
-  return [...rehashed(before, after), ...unhashed(before, after), ...moved, ...added, ...removed];
+  return [...changedHashes(before, after), ...removedHashes(before, after), ...moved, ...added, ...removed];
 }
 
 function versionsOnlyIn(pins: readonly Pin[] = [], others: readonly Pin[] = []): string {
@@ -59,7 +59,7 @@ function versionsOnlyIn(pins: readonly Pin[] = [], others: readonly Pin[] = []):
 }
 
 /** Other content under the same version. A further wheel, or a stronger algorithm, is not that. */
-function rehashed(before: readonly Pin[], after: readonly Pin[]): string[] {
+function changedHashes(before: readonly Pin[], after: readonly Pin[]): string[] {
   const keysOf = (pin: Pin): string[] => pin.hashes.map((hash) => `${labelOf(pin)} ${hash}`);
   const algorithmsOf = (pin: Pin): string[] => pin.hashes.map((hash) => `${labelOf(pin)} ${hash.split(/[-:]/, 1)}`);
   const [hashes, algorithms] = [new Set(before.flatMap(keysOf)), new Set(before.flatMap(algorithmsOf))];
@@ -70,13 +70,13 @@ function rehashed(before: readonly Pin[], after: readonly Pin[]): string[] {
 }
 
 /** Without its hash, a package is whatever its URL serves. */
-function unhashed(before: readonly Pin[], after: readonly Pin[]): string[] {
+function removedHashes(before: readonly Pin[], after: readonly Pin[]): string[] {
   const was = groupBy(before, labelOf);
-  const bare = groupBy(
+  const unhashed = groupBy(
     after.filter(({ hashes }) => hashes.length === 0),
     labelOf,
   );
-  return [...bare].flatMap(([label, [pin]]) =>
+  return [...unhashed].flatMap(([label, [pin]]) =>
     pin && was.get(label)?.every(({ hashes }) => hashes.length > 0)
       ? `${pin.name} ${pin.version} without its hash`
       : [],

@@ -4,14 +4,14 @@ import { MaskedFiles } from "../repo/masked-files.js";
 import { type OpenPackage, PackageError, type Packages, Snapshot } from "../repo/snapshot.js";
 import { compareText, groupBy, remember, unique } from "../util/collections.js";
 import { LIMITS } from "../util/limits.js";
-import type { Wanted } from "./fetch-package.js";
+import type { PinnedPackage } from "./fetch-package.js";
 import { formatOf, readPins } from "./lock-files.js";
 import { canonicalName, type Ecosystem, labelOf, type Registries } from "./pins.js";
 
 const MAX_LOCK_FILES = 100;
 const MAX_NAMED = 10;
 
-type Locked = Wanted & { lockFile: string };
+type Locked = PinnedPackage & { lockFile: string };
 
 interface Index {
   locked: Locked[];
@@ -36,7 +36,7 @@ export class Dependencies implements Packages {
   }
 
   async isPinned(side: Side, spec: string): Promise<boolean> {
-    return (await this.#index(side)).locked.some((each) => isNamed(each, spec));
+    return (await this.#index(side)).locked.some((each) => matchesSpec(each, spec));
   }
 
   async open(side: Side, spec: string): Promise<OpenPackage> {
@@ -62,34 +62,34 @@ export class Dependencies implements Packages {
     }
   }
 
-  async #fetch(wanted: Wanted): Promise<Pick<OpenPackage, "files" | "oversize">> {
+  async #fetch(pinned: PinnedPackage): Promise<Pick<OpenPackage, "files" | "oversize">> {
     const { store, masker } = this.masked;
     const { fetchPackage } = await import("./fetch-package.js");
-    const { commit, oversize } = await fetchPackage(store, this.cacheDir, wanted);
+    const { commit, oversize } = await fetchPackage(store, this.cacheDir, pinned);
     return { files: new Snapshot(new MaskedFiles(store, masker), commit, commit, [], isCredentialFile), oversize };
   }
 
   async #choose(side: Side, spec: string): Promise<Locked> {
     const { locked, unread } = await this.#index(side);
-    const matching = locked.filter((each) => isNamed(each, spec));
+    const matching = locked.filter((each) => matchesSpec(each, spec));
     const [first, second] = groupBy(matching, fullName).values();
     // A bundled copy has no hash of its own.
     const chosen = first?.find(({ pin }) => pin.hashes.length > 0) ?? first?.[0];
     if (chosen && !second) return chosen;
     const named = (some: readonly Locked[]): Promise<string> =>
-      this.#few(some.map((each) => `${fullName(each)} (${each.lockFile})`));
+      this.#shortList(some.map((each) => `${fullName(each)} (${each.lockFile})`));
     if (chosen) throw new PackageError(`several are pinned, so name one of ${await named(matching)}`);
     const bare = spec.replace(/(?<=.)@.*/, "").toLowerCase();
     const near = locked.filter(({ pin }) => pin.name.toLowerCase().includes(bare) || spec.startsWith(`${pin.name}/`));
     const reasons = [
       `no lock file for ${this.ecosystems.join(" or ")} pins it at ${side}`,
       near.length > 0 && `these are pinned: ${await named(near)}`,
-      unread.length > 0 && `these could not be read: ${await this.#few(unread)}`,
+      unread.length > 0 && `these could not be read: ${await this.#shortList(unread)}`,
     ];
     throw new PackageError(reasons.filter(Boolean).join("; "));
   }
 
-  #few(names: readonly string[]): Promise<string> {
+  #shortList(names: readonly string[]): Promise<string> {
     const all = unique(names).map((name) => name.replace(/\p{Cc}/gu, " "));
     return this.snapshot.mask(all.slice(0, MAX_NAMED).join(", ") + (all.length > MAX_NAMED ? ", ..." : ""));
   }
@@ -122,7 +122,7 @@ function fullName({ ecosystem, pin }: Locked): string {
 }
 
 /** `spec` is a name, with `npm:`, `pypi:` or `go:` before it and `@version` after it where that is needed. */
-function isNamed({ ecosystem, pin }: Locked, spec: string): boolean {
+function matchesSpec({ ecosystem, pin }: Locked, spec: string): boolean {
   const [, prefix = ecosystem, name = "", version = pin.version] = /^(?:(\w+):)?(.[^@]*)(?:@(.*))?$/.exec(spec) ?? [];
   const isSame = pin.name === canonicalName(ecosystem, name) || pin.alias === name;
   return isSame && prefix === ecosystem && version === pin.version;

@@ -16,9 +16,9 @@ const ODD_PATH = /\p{Cc}|(^|\/)(|\.|\.\.|\.git)(\/|$)/iu;
 const MAX_PATH_CHARS = 500;
 
 /** For the whole process, since a package is held in memory while it is unpacked. */
-const inTurn = pLimit(2);
+const limit = pLimit(2);
 
-export interface Wanted {
+export interface PinnedPackage {
   ecosystem: Ecosystem;
   registry: string;
   pin: Pin;
@@ -28,18 +28,18 @@ export interface Wanted {
 export function fetchPackage(
   store: ObjectStore,
   cacheDir: string,
-  wanted: Wanted,
+  pinned: PinnedPackage,
 ): Promise<{ commit: string; oversize: string[] }> {
-  return inTurn(async () => {
-    const all = await verifiedFiles(wanted, new ArchiveCache(cacheDir, LIMITS.packageCacheBytes), store.options.signal);
+  return limit(async () => {
+    const all = await verifiedFiles(pinned, new ArchiveCache(cacheDir, LIMITS.packageCacheBytes), store.options.signal);
     const files = [...all].filter(([name]) => name.length <= MAX_PATH_CHARS && !ODD_PATH.test(name));
     const oversize = files.flatMap(([name, data]) => (data.length > LIMITS.fileBytes ? name : []));
-    return { commit: await commitFiles(store, hashOf(wanted, 32), files), oversize };
+    return { commit: await commitFiles(store, hashOf(pinned, 32), files), oversize };
   });
 }
 
-async function verifiedFiles(wanted: Wanted, cache: ArchiveCache, closing?: AbortSignal): Promise<Files> {
-  const { ecosystem, registry, pin } = wanted;
+async function verifiedFiles(pinned: PinnedPackage, cache: ArchiveCache, stopped?: AbortSignal): Promise<Files> {
+  const { ecosystem, registry, pin } = pinned;
   const { locate, open } = PROTOCOLS[ecosystem];
   const key = hashOf([registry, pin.name, pin.version, pin.hashes], 32);
   try {
@@ -47,7 +47,7 @@ async function verifiedFiles(wanted: Wanted, cache: ArchiveCache, closing?: Abor
   } catch {
     // It is not cached, or is damaged.
   }
-  const signal = deadline(TIME_LIMIT_MS, closing);
+  const signal = deadline(TIME_LIMIT_MS, stopped);
   const { body } = await download(registry, await locate(registry, pin, signal), signal);
   const files = await open(body, pin);
   // A cache that cannot be written only costs the next download.

@@ -39,12 +39,12 @@ export interface Mount {
 export interface Host {
   bwrap: string;
   toolchain: Toolchain;
-  /** Covered up where they lie inside the toolchain. */
+  /** Hidden where they lie inside the toolchain. */
   privateFolders: readonly string[];
   limits: Limits;
 }
 
-export interface Job {
+export interface Command {
   /** For `sh`. What it writes to descriptor 3 is the report. */
   script: string;
   args?: readonly string[];
@@ -70,11 +70,11 @@ export function isRoot(): boolean {
 }
 
 /** Runs a script in namespaces of its own. All that it writes, but to a writable mount, goes away with its processes. */
-export async function confine(host: Host, job: Job): Promise<Exit> {
+export async function confine(host: Host, command: Command): Promise<Exit> {
   const { limits } = host;
-  job.signal?.throwIfAborted();
+  command.signal?.throwIfAborted();
   // The first process in the sandbox is bubblewrap's own, and its environment can be read there.
-  const child = spawn(host.bwrap, argumentsFor(host, job), {
+  const child = spawn(host.bwrap, argumentsFor(host, command), {
     env: {},
     cwd: "/",
     detached: true,
@@ -97,7 +97,7 @@ export async function confine(host: Host, job: Job): Promise<Exit> {
   // A script that ends before it has read its input is reported by its exit code.
   for (const stream of child.stdio) stream?.on("error", () => {});
   for (const [index, [, text]] of ETC_FILES.entries()) (child.stdio[FIRST_ETC_FD + index] as Writable).end(text);
-  const input = Readable.from(job.input ?? [], { objectMode: false }).on("error", (error) => {
+  const input = Readable.from(command.input ?? [], { objectMode: false }).on("error", (error) => {
     inputError = error;
     kill();
   });
@@ -112,54 +112,42 @@ export async function confine(host: Host, job: Job): Promise<Exit> {
       if (capture.bytes > limits.printedBytes) stop(`printed more than ${formatBytes(limits.printedBytes)}`);
     });
   }
-  const timer = setTimeout(() => stop(`took more than ${job.timeoutMs / 1000} seconds`, true), job.timeoutMs);
+  const timer = setTimeout(() => stop(`took more than ${command.timeoutMs / 1000} seconds`, true), command.timeoutMs);
   const measure = memoryGauge(Number(child.pid));
   async function checkMemory(): Promise<void> {
     const bytes = await measure();
     if (bytes > limits.memoryBytes) stop(`used more than ${formatBytes(limits.memoryBytes)} of memory`);
   }
   void repeat(MEMORY_POLL_MS, ended.signal, checkMemory, () => stop("could not be measured"));
-  job.signal?.addEventListener("abort", kill, { signal: ended.signal });
-  if (job.signal?.aborted) kill();
+  command.signal?.addEventListener("abort", kill, { signal: ended.signal });
+  if (command.signal?.aborted) kill();
 
   const code = await closed;
   clearTimeout(timer);
   ended.abort();
   input.destroy();
-  job.signal?.throwIfAborted();
+  command.signal?.throwIfAborted();
   if (inputError) throw inputError;
   return { code, exceeded, output: shorten(String(output), limits.outputChars), report: String(report).slice(1) };
 }
 
-function argumentsFor({ bwrap, toolchain, privateFolders, limits }: Host, job: Job): string[] {
+function argumentsFor({ bwrap, toolchain, privateFolders, limits }: Host, command: Command): string[] {
   const tools = toolchain.paths.map((path): Mount => ({ from: realpathSync(path), to: path }));
-  const mounts = [...tools, ...(job.mounts ?? [])];
-  const covered = privateFolders.filter(existsSync).flatMap((folder) => {
+  const mounts = [...tools, ...(command.mounts ?? [])];
+  const hidden = privateFolders.filter(existsSync).flatMap((folder) => {
     const real = realpathSync(folder);
     return tools.flatMap(({ from, to }) => (real.startsWith(`${from}/`) ? to + real.slice(from.length) : []));
   });
-  const outermost = new Set(covered.filter((inner) => !covered.some((outer) => inner.startsWith(`${outer}/`))));
-  const env = { PATH: [PROGRAMS, ...toolchain.folders].join(":"), HOME, LANG: "C.UTF-8", CI: "true", ...job.env };
+  const outermost = new Set(hidden.filter((inner) => !hidden.some((outer) => inner.startsWith(`${outer}/`))));
+  const env = { PATH: [PROGRAMS, ...toolchain.folders].join(":"), HOME, LANG: "C.UTF-8", CI: "true", ...command.env };
   const source = (from: string, index: number): string => (isRoot() ? `/tmp/${index}` : from);
 
   const confined = [
     ["--unshare-all", "--unshare-user", "--disable-userns", "--die-with-parent", "--new-session"],
-    job.network ? ["--share-net"] : [],
-    [
-      "--cap-drop",
-      "ALL",
-      "--uid",
-      "1000",
-      "--gid",
-      "1000",
-      "--hostname",
-      "sandbox",
-      "--proc",
-      "/proc",
-      "--dev",
-      "/dev",
-    ],
-    [WORK, HOME, "/tmp", "/dev/shm"].flatMap((folder) => ["--size", String(job.diskBytes), "--tmpfs", folder]),
+    command.network ? ["--share-net"] : [],
+    ["--cap-drop", "ALL", "--uid", "1000", "--gid", "1000", "--hostname", "sandbox"],
+    ["--proc", "/proc", "--dev", "/dev"],
+    [WORK, HOME, "/tmp", "/dev/shm"].flatMap((folder) => ["--size", String(command.diskBytes), "--tmpfs", folder]),
     ETC_FILES.flatMap(([name], index) => ["--file", String(FIRST_ETC_FD + index), name]),
     mounts.flatMap(({ from, to, writable }, index) => [writable ? "--bind" : "--ro-bind", source(from, index), to]),
     [...outermost].flatMap((folder) => ["--tmpfs", folder, "--remount-ro", folder]),
@@ -167,7 +155,7 @@ function argumentsFor({ bwrap, toolchain, privateFolders, limits }: Host, job: J
     ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", WORK],
     Object.entries(env).flatMap(([name, value]) => ["--setenv", name, value]),
     ["prlimit", `--nproc=${limits.processes}`, `--data=${limits.memoryBytes}`, "--core=0"],
-    ["sh", "-c", `${PREAMBLE}\n${job.script}`, "sh", ...(job.args ?? [])],
+    ["sh", "-c", `${PREAMBLE}\n${command.script}`, "sh", ...(command.args ?? [])],
   ].flat();
   if (!isRoot()) return confined;
 

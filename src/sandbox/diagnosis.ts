@@ -1,12 +1,12 @@
 import { existsSync, readFileSync } from "node:fs";
 
-export interface Problem {
+interface Problem {
   cause: string;
   remedy: string;
 }
 
 /** A file's text, or undefined if there is none. */
-export type ReadSetting = (file: string) => string | undefined;
+type ReadSetting = (file: string) => string | undefined;
 
 export const INSTALL = "Install bubblewrap 0.8 or newer, as with `sudo apt-get install bubblewrap`.";
 

@@ -2,22 +2,18 @@ import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { chown, lstat, mkdir, readdir, readFile, rename, rm, stat, symlink, utimes, writeFile } from "node:fs/promises";
+import { chown, mkdir, readdir, readFile, rename, rm, stat, utimes, writeFile } from "node:fs/promises";
 import path from "node:path";
 import pLimit from "p-limit";
 import type { Env } from "../repo/git.js";
 import { remember } from "../util/collections.js";
 import { hashOf } from "../util/hash.js";
 import { inSlot, type Limit } from "../util/slot.js";
-import { archive, type Listing, listFiles, parentsOf } from "./archive.js";
-import { confine, type Exit, HOME, type Host, isRoot, type Mount, NOBODY, WORK } from "./bubblewrap.js";
+import { archive, listFiles } from "./archive.js";
+import { confine, type Exit, HOME, type Host, isRoot, type Mount, NOBODY } from "./bubblewrap.js";
+import { DEPENDENCY_FOLDERS, pruneInstall } from "./dependency-folders.js";
 import { lockFilesOf } from "./lock-files.js";
 import type { TestRequest } from "./sandbox.js";
-
-/** All that is kept of the tree after `setup`. The rest may be built from the trusted commit's code. */
-const DEPENDENCY_FOLDERS = ["node_modules", ".venv", "venv", "vendor", ".bundle"];
-/** Where tools write inside `node_modules`. Each becomes a link to a folder of the same name in /tmp. */
-export const TOOL_CACHES = [".cache", ".vite", ".vite-temp", ".vitest"];
 
 const RETRY_AFTER_MS = 10 * 60_000;
 const ADDRESSES = /^((https?|no)_proxy|(npm_config|corepack_npm)_registry|(pip|uv)_index_url|goproxy)$/i;
@@ -62,7 +58,7 @@ export class Installs {
         return { ok: false, exit };
       }
       await utimes(folder, new Date(), new Date());
-      await this.#makeRoom();
+      await this.#evict();
       return { ok: true, folder };
     });
   }
@@ -70,9 +66,9 @@ export class Installs {
   /** Returns how it ended if it failed. */
   async #install({ recipe, trusted, signal }: TestRequest, setup: string, folder: string): Promise<Exit | undefined> {
     const { setupMs, setupDiskBytes } = this.host.limits;
-    const draft = path.join(this.root, `${randomUUID()}.tmp`);
-    const out = path.join(draft, "files");
-    const removeDraft = await removeWhenDone(draft);
+    const staging = path.join(this.root, `${randomUUID()}.tmp`);
+    const out = path.join(staging, "files");
+    const removeStaging = await removeWhenDone(staging);
     try {
       await mkdir(out, { recursive: true, mode: 0o700 });
       if (isRoot()) await chown(out, NOBODY, NOBODY);
@@ -90,20 +86,20 @@ export class Installs {
         signal,
       });
       if (exit.code !== 0) return exit;
-      await tidy(path.join(out, "work"), listing);
-      await writeFile(path.join(draft, "bytes"), String(Number.parseInt(exit.report, 10) * 1024));
-      await rename(draft, folder).catch((error) => {
+      await pruneInstall(path.join(out, "work"), listing);
+      await writeFile(path.join(staging, "bytes"), String(Number.parseInt(exit.report, 10) * 1024));
+      await rename(staging, folder).catch((error) => {
         // Unless another process was quicker.
         if (!existsSync(folder)) throw error;
       });
       return undefined;
     } finally {
-      await removeDraft();
+      await removeStaging();
     }
   }
 
   /** Removes what has gone unused for longest, but nothing that a running test may be reading. */
-  async #makeRoom(): Promise<void> {
+  async #evict(): Promise<void> {
     const { cacheBytes, runMs, setupMs } = this.host.limits;
     const found = (await readdir(this.root)).map(async (name) => {
       const folder = path.join(this.root, name);
@@ -114,55 +110,12 @@ export class Installs {
     for (const [index, entry] of (await Promise.all(found)).sort((a, b) => a.idleMs - b.idleMs).entries()) {
       const { folder, bytes, idleMs } = entry;
       total += bytes;
-      const isDraft = folder.endsWith(".tmp");
-      if (isDraft ? idleMs < 2 * setupMs : index === 0 || total <= cacheBytes || idleMs < runMs) continue;
+      const isStaging = folder.endsWith(".tmp");
+      if (isStaging ? idleMs < 2 * setupMs : index === 0 || total <= cacheBytes || idleMs < runMs) continue;
       // Renamed first, so that half an install is never taken for a whole one.
       const discarded = path.join(this.root, `${randomUUID()}.tmp`);
       await rename(folder, discarded).catch(() => {});
       await rm(discarded, { recursive: true, force: true, maxRetries: 2 });
-    }
-  }
-}
-
-/** An install's folders, read-only, wherever the tree has nothing of its own. */
-export async function mountsOf(folder: string, tree: Listing): Promise<Mount[]> {
-  const [work, home] = [path.join(folder, "files/work"), path.join(folder, "files/home")];
-  const isTaken = occupiedBy(tree);
-  const inTree = (await dependencyFolders(work)).filter((name) => !isTaken(name));
-  return [
-    ...inTree.map((name) => ({ from: path.join(work, name), to: `${WORK}/${name}` })),
-    ...(await foldersIn(home)).map((name) => ({ from: path.join(home, name), to: `${HOME}/${name}` })),
-  ];
-}
-
-function occupiedBy({ files }: Listing): (folder: string) => boolean {
-  const folders = new Set([...files.keys()].flatMap(parentsOf));
-  return (folder) => folders.has(folder) || [folder, ...parentsOf(folder)].some((name) => files.has(name));
-}
-
-/** Links are never followed: `setup` made them, and out here they would lead to the machine's files. */
-async function foldersIn(folder: string): Promise<string[]> {
-  if (!(await lstat(folder)).isDirectory()) return [];
-  return (await readdir(folder, { withFileTypes: true })).flatMap((entry) => (entry.isDirectory() ? entry.name : []));
-}
-
-async function dependencyFolders(work: string, under = ""): Promise<string[]> {
-  const found = (await foldersIn(path.join(work, under))).map((name) =>
-    DEPENDENCY_FOLDERS.includes(name) ? [path.join(under, name)] : dependencyFolders(work, path.join(under, name)),
-  );
-  return (await Promise.all(found)).flat();
-}
-
-/** Drops the folders that came with the commit, and the caches of whatever `setup` built. */
-async function tidy(work: string, trusted: Listing): Promise<void> {
-  const isCommitted = occupiedBy(trusted);
-  for (const name of await dependencyFolders(work)) {
-    if (isCommitted(name)) await rm(path.join(work, name), { recursive: true });
-    else if (path.basename(name) === "node_modules") {
-      for (const cache of TOOL_CACHES) {
-        await rm(path.join(work, name, cache), { recursive: true, force: true });
-        await symlink(`/tmp/${cache}`, path.join(work, name, cache));
-      }
     }
   }
 }
@@ -183,7 +136,7 @@ async function removeWhenDone(folder: string): Promise<() => Promise<void>> {
   };
 }
 
-/** The way to the registries: name servers, proxies, mirrors and certificates. An address with a login is left out. */
+/** What is needed to reach the registries: name servers, proxies, mirrors and certificates. An address with a login is left out. */
 function networkSettings(env: Env): { env: Record<string, string>; mounts: Mount[] } {
   const addresses = Object.entries(env).flatMap(([name, value]) =>
     value && ADDRESSES.test(name) && !/[@?]/.test(value) ? [[name, value]] : [],

@@ -1,4 +1,5 @@
 import { LOCK } from "../repo/file-kinds.js";
+import { unique } from "../util/collections.js";
 import type { Checkout } from "./sandbox.js";
 
 const PINS = new RegExp(`${LOCK.source}|(^|/)(go\\.mod|([\\w.-]*requirements|constraints)(/?[\\w.-]*)\\.txt)$`);
@@ -16,5 +17,7 @@ export async function lockFilesOf({ store, commit, hides }: Checkout): Promise<M
 
 export async function changedLockFiles(tree: Checkout, trusted: Checkout): Promise<string[]> {
   const [ours, theirs] = await Promise.all([lockFilesOf(tree), lockFilesOf(trusted)]);
-  return [...new Set([...ours.keys(), ...theirs.keys()])].filter((path) => ours.get(path) !== theirs.get(path)).sort();
+  return unique([...ours.keys(), ...theirs.keys()])
+    .filter((path) => ours.get(path) !== theirs.get(path))
+    .sort();
 }

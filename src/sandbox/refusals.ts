@@ -1,8 +1,9 @@
 import { isFile } from "../repo/objects.js";
 import { sum } from "../util/collections.js";
 import { formatBytes } from "../util/limits.js";
-import { isPlainPath, type Listing, parentsOf } from "./archive.js";
-import { steersRunner } from "./runner-files.js";
+import type { Listing } from "./archive.js";
+import { isPlainPath, parentsOf } from "./paths.js";
+import { configuresRunner } from "./runner-files.js";
 import type { TestRequest } from "./sandbox.js";
 
 /** Why a request must not run, in words for the model that wrote it. */
@@ -24,7 +25,7 @@ export async function refusalOf(
     if (folders.has(path) || (entry && !isFile(entry)) || parentsOf(path).some((parent) => files.has(parent))) {
       return `${name} is a folder or a link, or lies under a file, a link or a submodule.`;
     }
-    if (steersRunner(path, recipe)) {
+    if (configuresRunner(path, recipe)) {
       return `${name} decides how tests are run, and cannot be written.`;
     }
   }

@@ -9,7 +9,7 @@ export interface TestCase {
   message?: string;
 }
 
-export interface Report {
+export interface TestReport {
   cases: TestCase[];
   /** What the tests printed, where the report took the place of that. */
   output?: string;
@@ -31,7 +31,7 @@ const jestJson = z.object({
 });
 
 /** Jest's format, which Vitest also writes. */
-export function readJestJson(text: string, testPath: string): Report {
+export function readJestJson(text: string, testPath: string): TestReport {
   // Vitest also runs the files whose names contain the one that it is given.
   const files = jestJson.parse(JSON.parse(text)).testResults.filter(({ name }) => name === testPath);
   const cases = files.flatMap(({ message, assertionResults: tests }): TestCase[] => {
@@ -77,7 +77,7 @@ function junitCases(xml: string): z.infer<typeof junitCase>[] {
   return checkedList(junitCase).parse(casesIn(parser.parse(xml, true)));
 }
 
-export function readPytestJunit(xml: string): Report {
+export function readPytestJunit(xml: string): TestReport {
   const cases = junitCases(xml).map(({ failure: [failure] = [], error: [error] = [], skipped }): TestCase => {
     if (error) {
       const explanation = error.text?.match(/^E .*/gm)?.map((line) => line.slice(1).trim());
@@ -90,7 +90,7 @@ export function readPytestJunit(xml: string): Report {
   return { cases };
 }
 
-export function readNodeJunit(xml: string, testPath: string): Report {
+export function readNodeJunit(xml: string, testPath: string): TestReport {
   const cases = junitCases(xml).flatMap(({ name = "", failure: [failure] = [], skipped }): TestCase[] => {
     // The file stands in as a test when it has none, or when its process fails.
     if (/\.[cm]?[jt]sx?$/.test(name) && testPath.endsWith(name)) return failure ? [{ status: "broke" }] : [];
@@ -105,7 +105,7 @@ export function readNodeJunit(xml: string, testPath: string): Report {
 
 const goEvent = z.object({ Action: z.string(), Test: z.string().optional(), Output: z.string().optional() });
 
-export function readGoEvents(text: string): Report {
+export function readGoEvents(text: string): TestReport {
   const lines = text.split("\n").filter(Boolean);
   // Before Go 1.24, a failed build is a line of plain text.
   const events = lines.map((line) => goEvent.parse(line[0] === "{" ? JSON.parse(line) : { Action: "", Output: line }));

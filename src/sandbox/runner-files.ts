@@ -11,7 +11,7 @@ const RUNNER_FILES = [
 const RUNNER_FILE = new RegExp(`(^|/)(${RUNNER_FILES.map(({ source }) => source).join("|")})$`, "i");
 
 /** A change to such a file can make a test pass and leave the code as it was. */
-export function steersRunner(path: string, { test, build = "", dir = "" }: Recipe = { test: "" }): boolean {
+export function configuresRunner(path: string, { test, build = "", dir = "" }: Recipe = { test: "" }): boolean {
   const named = `${test} ${build}`.split(/[\s='";&|]+/).map((word) => posix.join(dir, word));
   return named.includes(path) || [RUNNER_FILE, MANIFEST, LOCK].some((kind) => kind.test(path));
 }

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { type Report, readGoEvents, readJestJson, readNodeJunit, readPytestJunit } from "./reports.js";
+import { readGoEvents, readJestJson, readNodeJunit, readPytestJunit, type TestReport } from "./reports.js";
 import type { Recipe, TextFile } from "./sandbox.js";
 
 /** Where a runner is told to write its report. */
@@ -11,15 +11,15 @@ export interface Invocation {
   /** With the request for a report. */
   line: string;
   /** Absent where only the exit code tells. */
-  read?(report: string, testPath: string): Report;
+  read?(report: string, testPath: string): TestReport;
 }
 
 interface Runner {
   /** Its name in a command, whatever launches it. */
   name: RegExp;
-  /** Go right after the name where `early` is set, and otherwise after the file. */
+  /** They come right after the name where `flagsFirst` is set, and otherwise after the file. */
   flags: string;
-  early?: boolean;
+  flagsFirst?: boolean;
   read: Invocation["read"];
 }
 
@@ -38,11 +38,11 @@ const RUNNERS: readonly Runner[] = [
     read: readJestJson,
   },
   { name: word("py\\.?test"), flags: `--junitxml=${REPORT_FILE} --tb=short`, read: readPytestJunit },
-  { name: GO, flags: `-json >${REPORT_FILE}`, early: true, read: readGoEvents },
+  { name: GO, flags: `-json >${REPORT_FILE}`, flagsFirst: true, read: readGoEvents },
   {
     name: word("(node|tsx)\\s([^;&|]*\\s)?--test"),
     flags: `--test-reporter=spec --test-reporter-destination=stdout --test-reporter=junit --test-reporter-destination=${REPORT_FILE}`,
-    early: true,
+    flagsFirst: true,
     read: readNodeJunit,
   },
 ];
@@ -61,7 +61,7 @@ export function invocationOf({ test: template, build, dir = "" }: Recipe, test: 
   const fill = (text: string, argument: string): string => text.replaceAll("{file}", () => argument);
   const shown = [dir && `cd ${quote(dir)}`, build, fill(command, target)].filter(Boolean).join(" && ");
   if (!runner) return { shown, line: fill(command, target) };
-  const line = runner.early
+  const line = runner.flagsFirst
     ? fill(command.replace(runner.name, `$& ${runner.flags}`), target)
     : fill(command, `${target} ${runner.flags}`);
   return { shown, line, read: runner.read };

@@ -1,3 +1,4 @@
+import type { Env } from "../repo/git.js";
 import type { ObjectStore } from "../repo/objects.js";
 
 /** How a repository runs one test file. Each command is a line of `sh`. */
@@ -79,7 +80,7 @@ export interface SandboxOptions {
   /** Where installed dependencies are kept between reviews. */
   dataDir: string;
   /** Its PATH names the toolchain. No test sees any other variable. */
-  env: Readonly<Record<string, string | undefined>>;
+  env: Env;
 }
 
 /** A sandbox that was seen to work, or why there is none. Both texts are whole sentences. */

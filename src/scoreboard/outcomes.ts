@@ -62,7 +62,7 @@ export function resultOf(report: Report): Pick<AttemptRow, "head" | "verdict" | 
   return { head: report.head, verdict: report.verdict, headline: headline(report) };
 }
 
-/** A report does not say why a model gave way to its fallback. `failed` does, where the run was watched. */
+/** A report does not say why a model's fallback was used. `failed` does, for a run that this process made. */
 export function endingOfReport(report: Report, failed: ReadonlyMap<string, FailureKind> = new Map()): Ending {
   const cap = Object.values(CAP_WORDS).find((words) => report.notes.includes(words));
   if (cap) return { outcome: "capped", cause: "A spending cap cut it short", remedy: cap };

@@ -105,7 +105,7 @@ export function score(credits: readonly CreditGroup[], reviews: readonly ReviewG
   };
 }
 
-/** The groups of each model in each role, without those that count a finding for nobody. */
+/** The groups of each model in each role, without the rows that only count each finding once. */
 export function byModel<Group extends Scored>(groups: readonly Group[]): Map<string, Group[]> {
   return groupBy(
     groups.filter(({ model }) => model),

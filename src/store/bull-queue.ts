@@ -20,9 +20,9 @@ import type { Database } from "./schema.js";
 /** Two of them listen, one for each kind of job. */
 const CONNECTIONS = 4;
 const LEASE_MS = 12_000;
-/** A blocked job is woken when its lane is free. This is for a wake-up that died with its process. */
+/** A blocked job is woken when its lane is free. This delay is the fallback, in case the process that would wake it dies. */
 const BLOCKED_MS = 5000;
-/** More for each job ahead of it, so that a long lane does not keep the workers busy with looking. */
+/** More for each job ahead of it, so that a long lane does not keep the workers busy with polling. */
 const BLOCKED_MS_EACH = 1000;
 /** BullMQ can wait without end for a database that is down. */
 const CLOSE_WITHIN_MS = 2000;
@@ -35,12 +35,12 @@ const REMOVAL_LOCK = 7_420_002;
 type Data = Omit<NewJob, "kind" | "delayMs"> & Pick<StoredJob, "seq" | "cancelled">;
 interface Progress {
   started?: number;
-  /** The stalls that came before its last progress. */
+  /** The stalls before its last progress, which no longer count as crashes. */
   forgiven?: number;
   blockedSince?: number;
 }
 
-interface Place {
+interface Position {
   seq: number;
   round: number;
   /** Null unless the job is there already. */
@@ -87,7 +87,7 @@ export class BullQueue implements Queue {
 
   async add(job: NewJob, parent?: OwningJob): Promise<void> {
     if (!parent) return this.#add(this.#db, job);
-    // BullMQ cannot join this transaction. The lock keeps `remove` from coming between the look and the write.
+    // BullMQ cannot join this transaction. The lock keeps `remove` from coming between the check and the write.
     await this.#db.transaction().execute(async (db) => {
       await sql`select pg_advisory_xact_lock_shared(${REMOVAL_LOCK})`.execute(db);
       if (await db.selectFrom("jobs").select("id").where(isJob(parent)).executeTakeFirst()) await this.#add(db, job);
@@ -103,18 +103,18 @@ export class BullQueue implements Queue {
 
   async supersede(lane: string, keep: string | null): Promise<void> {
     const stale = staleIn(lane, keep);
-    // BullMQ's `remove` would not notice that a job has started since we looked.
+    // BullMQ's `remove` would not notice that a job has started since it was read.
     await this.#db.deleteFrom("jobs").where(stale).where("started", "=", 0).where("lease", "is", null).execute();
     for (const { id, kind } of await this.#db.selectFrom("jobs").select(["id", "kind"]).where(stale).execute()) {
       const bull = await this.#queues[kind].getJob(bullId(id));
-      await bull?.updateData({ ...bull.data, cancelled: 1 }).catch(unlessMoved);
+      await bull?.updateData({ ...bull.data, cancelled: 1 }).catch(ignoreIfMoved);
       await this.#makeDue(kind, id);
     }
   }
 
   async progressed({ lease }: HeldJob): Promise<void> {
     const bull = this.#running.get(lease)?.bull;
-    if (bull?.stalledCounter) await note(bull, { forgiven: bull.stalledCounter });
+    if (bull?.stalledCounter) await setProgress(bull, { forgiven: bull.stalledCounter });
   }
 
   async consume(kind: Kind, concurrency: number, consumer: Consumer): Promise<void> {
@@ -174,12 +174,12 @@ export class BullQueue implements Queue {
    */
   async #add(db: Database, { kind, delayMs, ...job }: NewJob): Promise<void> {
     const queue = this.#queues[kind];
-    const { rows } = await sql<Place>`
+    const { rows } = await sql<Position>`
       select nextval('jobs_seq_seq') as seq, (select failures from jobs where id = ${job.id}),
         (select coalesce(min(priority), 0) from bullmq.job where queue = ${queue.name} and state = 'waiting' and priority > 0)
         + (select count(*) + 1 from jobs where tenant = ${job.tenant} and kind = ${kind} and run_at <= ${Date.now() + delayMs}) as round
       `.execute(db);
-    const { seq, round, failures } = rows[0] as Place;
+    const { seq, round, failures } = rows[0] as Position;
     if (failures) return this.#makeDue(kind, job.id);
     const options = { jobId: bullId(job.id), delay: delayMs, priority: Math.min(round, PRIORITY_LIMIT) };
     await queue.add(kind, { ...job, seq, cancelled: 0 } satisfies Data, options);
@@ -204,26 +204,26 @@ export class BullQueue implements Queue {
   }
 
   /**
-   * A job marks itself as started before its last look, so of two that start together at least one yields. One that
-   * is only looking holds nobody up: in a long lane there always is one.
+   * A job marks itself as started before it checks the lane again, so of two that start together at least one yields.
+   * One that is only checking blocks no other, since in a long lane some job always is.
    */
   async #takeLane(bull: Job<Data>, lease: string): Promise<HeldJob | undefined> {
-    const look = async (): Promise<HeldJob | undefined> => {
+    const check = async (): Promise<HeldJob | undefined> => {
       const next = await this.#next(bull);
       return next?.lease === lease ? (next as HeldJob) : undefined;
     };
-    const job = await look();
+    const job = await check();
     if (!job) return undefined;
-    await Promise.all([note(bull, { started: 1, blockedSince: undefined }), noteTurn(this.#db, job)]);
-    return look();
+    await Promise.all([setProgress(bull, { started: 1, blockedSince: undefined }), noteTurn(this.#db, job)]);
+    return check();
   }
 
   async #block(bull: Job<Data>, token: string): Promise<void> {
     const { id, seq } = bull.data;
     const { rows } = await sql<{ ahead: number; since: number | null }>`
       select count(*) filter (where seq < ${seq}) as ahead, min(run_at) filter (where id = ${id}) as since
-      from jobs where ${dueBeside(bull)}`.execute(this.#db);
-    await note(bull, { blockedSince: rows[0]?.since ?? undefined });
+      from jobs where ${dueInLane(bull)}`.execute(this.#db);
+    await setProgress(bull, { blockedSince: rows[0]?.since ?? undefined });
     await bull.moveToDelayed(Date.now() + BLOCKED_MS + (rows[0]?.ahead ?? 0) * BLOCKED_MS_EACH, token);
   }
 
@@ -241,7 +241,7 @@ export class BullQueue implements Queue {
 
   /** The oldest job that is due in this one's lane, unless another is running there. */
   async #next(bull: Job<Data>): Promise<StoredJob | undefined> {
-    const due = dueBeside(bull);
+    const due = dueInLane(bull);
     const front = sql<boolean>`(lease is not null and started = 1 or seq = (select min(seq) from jobs where ${due}))`;
     const jobs = await this.#db.selectFrom("jobs").selectAll().where(due).where(front).orderBy("seq").execute();
     return jobs.length === 1 ? jobs[0] : undefined;
@@ -254,7 +254,7 @@ export class BullQueue implements Queue {
 
   /** BullMQ's `promote` can put back a job that another process is just starting. */
   async #makeDue(kind: Kind, id: string): Promise<void> {
-    await (await this.#queues[kind].getJob(bullId(id)))?.changeDelay(0).catch(unlessMoved);
+    await (await this.#queues[kind].getJob(bullId(id)))?.changeDelay(0).catch(ignoreIfMoved);
   }
 }
 
@@ -275,15 +275,15 @@ function bullId(id: string): string {
 }
 
 /** The jobs of the same lane and kind that are running or could be. */
-function dueBeside({ name, data }: Job<Data>): RawBuilder<boolean> {
+function dueInLane({ name, data }: Job<Data>): RawBuilder<boolean> {
   return sql`lane = ${data.lane} and kind = ${name} and (lease is not null or run_at <= ${Date.now()})`;
 }
 
-function note(bull: Job<Data>, change: Progress): Promise<void> {
+function setProgress(bull: Job<Data>, change: Progress): Promise<void> {
   return bull.updateProgress({ ...(bull.progress as Progress), ...change });
 }
 
 /** BullMQ's own codes are negative numbers, and say that the job is gone or in another state. */
-function unlessMoved(error: unknown): void {
+function ignoreIfMoved(error: unknown): void {
   if (!(Number((error as { code?: unknown }).code) < 0)) throw error;
 }

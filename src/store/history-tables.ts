@@ -1,6 +1,6 @@
 import type { State, Status } from "../review/report.js";
 
-/** What the dashboard lists and adds up. Reports are too large to read by the thousand, so their figures are rows here. */
+/** What the dashboard lists and adds up. Reading thousands of reports would be slow, so their figures are rows here. */
 
 export type RunOutcome =
   | "running"
@@ -49,7 +49,7 @@ export interface AttemptRow {
   /** 1 if its job was not tried again. */
   given_up: number;
   started_at: number;
-  /** While it runs, and if it is lost, its latest sign of life. */
+  /** While it runs, and if it is lost, its latest heartbeat. */
   ended_at: number;
   /** How long the job's earlier attempts ran. */
   earlier_ms: number;
@@ -104,7 +104,7 @@ export interface ReviewRow extends Scored, UsageSums {
   ms: number;
 }
 
-/** A finding on the account of one row of the scoreboard. Each also has a row with no `model`, to count it once. */
+/** A finding that is credited to one row of the scoreboard. Each also has a row with no `model`, to count it once. */
 export interface CreditRow extends Scored {
   lane: string;
   finding: string;

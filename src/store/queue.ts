@@ -20,13 +20,13 @@ export interface Consumer {
 
 /** Runs each job at least once. A lane runs one job of a kind at a time, oldest first, and repositories take turns. */
 export interface Queue {
-  /** Adding a job again does not double it. If it is waiting to be retried, it is tried now. */
+  /** Adding a job again makes no duplicate. If it is waiting to be retried, it is tried now. */
   add(job: NewJob, parent?: OwningJob): Promise<void>;
   /** Deletes these jobs, running or not, and with them any that they are adding as a `parent`. */
   remove(which: RawBuilder<boolean>): Promise<void>;
   /** Cancels the lane's reviews of any head but `keep`. One that has started stays, to clear up after itself. */
   supersede(lane: string, keep: string | null): Promise<void>;
-  /** Begins the count of a running job's crashes again. */
+  /** Resets the count of a running job's crashes. */
   progressed(job: HeldJob): Promise<void>;
   consume(kind: Kind, concurrency: number, consumer: Consumer): Promise<void>;
   /** Starts no more jobs in this process, and waits for those under way. Jobs can still be added. */

@@ -27,7 +27,7 @@ export function dayOf(time: number): number {
   return Math.floor(time / DAY_MS);
 }
 
-/** What is kept besides jobs: each pull request's state, finished conversations, runs and spending. */
+/** What is stored besides jobs: each pull request's state, finished conversations, runs and spending. */
 export class Records {
   readonly attempts: Attempts;
   /** Most saves of a state only add spending, and share their findings with the save before. */
@@ -113,7 +113,7 @@ export class Records {
     return row && readReport(row.report);
   }
 
-  /** Puts a review with its proofs in the place of the same review without them. */
+  /** Replaces a review's report, once it has proofs. */
   async amendRun(id: string, report: Report): Promise<void> {
     await this.db
       .updateTable("runs")

@@ -14,7 +14,7 @@ export interface Store {
   close(): Promise<void>;
 }
 
-/** Each mode loads only its own drivers. `onError` hears of trouble that no call is waiting on. */
+/** Each mode loads only its own drivers. `onError` gets the errors that no call is waiting for. */
 export async function openStore(
   { dataDir, databaseUrl }: Pick<Settings, "dataDir" | "databaseUrl">,
   onError: (error: unknown) => void = () => {},

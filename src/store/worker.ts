@@ -62,7 +62,7 @@ export class Worker {
     const { concurrency, onError } = this.#options;
     const isSuspect = ({ starts }: StoredJob): boolean => starts > CRASHES.suspect;
     const consumer = {
-      // Suspects run one at a time, so that only the culprit's count keeps rising.
+      // Jobs that have crashed often run one at a time, so that only the count of the one at fault keeps rising.
       accepts: (job: StoredJob) => !isSuspect(job) || ![...this.#running].some((each) => isSuspect(each.job)),
       run: (job: HeldJob, lost?: AbortSignal) => this.#run(job, lost),
     };

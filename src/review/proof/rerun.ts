@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { PROSE, TEST } from "../../repo/file-kinds.js";
 import type { Snapshot } from "../../repo/snapshot.js";
-import { steersRunner } from "../../sandbox/runner-files.js";
+import { configuresRunner } from "../../sandbox/runner-files.js";
 import type { Recipe, TextFile } from "../../sandbox/sandbox.js";
 import { MASK } from "../../secrets/mask.js";
 import { deadline } from "../../util/deadline.js";
@@ -95,7 +95,7 @@ function isFixOfCode({ files }: Snapshot, recipe: Recipe | undefined, test: Text
   // A helper can be named like a test, as `test_utils.py` is.
   const isImported = (path: string): boolean => path !== test.path && test.content.includes(posix.parse(path).name);
   const isSupport = (path: string): boolean =>
-    steersRunner(path, recipe) || (TEST.test(path) && (!TEST_CASES.test(path) || isImported(path)));
+    configuresRunner(path, recipe) || (TEST.test(path) && (!TEST_CASES.test(path) || isImported(path)));
   return !paths.some(isSupport) && paths.some((path) => !TEST.test(path) && !PROSE.test(path));
 }
 

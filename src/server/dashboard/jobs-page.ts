@@ -11,7 +11,7 @@ import { plural } from "../../util/words.js";
 import { runId, taskOf } from "../stored-jobs.js";
 import { searchPage } from "./layout.js";
 import { linksTo } from "./links.js";
-import { cards, choices, link, paged, small, soft, span } from "./parts.js";
+import { cards, choices, elapsed, link, paged, small, soft } from "./parts.js";
 import { runUrl } from "./run-list.js";
 import type { View } from "./view.js";
 
@@ -76,7 +76,7 @@ export async function jobList(view: View, jobs: readonly ListedJob[]): Promise<H
       [link(linksTo(view.sites, { ...job, repo, number })?.pull, `${repo} #${number}`), small(describe(work))],
       [tag(tone, label), " ", waitsFor(each, tried.at(-1), view.now)],
       lastError(job, tried),
-      span(view.now - job.created_at),
+      elapsed(view.now - job.created_at),
     ];
   });
   return cards("jobs", "Queue", HEADS, rows);
@@ -90,7 +90,7 @@ function waitsFor({ job, work, isBehind }: ListedJob, latest: AttemptRow | undef
   if (job.lease && job.cancelled) return "Its own clearing up, since it was cancelled";
   if (job.lease) return latest?.outcome === "running" ? link(runUrl(latest), latest.waiting_for) : "the code host";
   if (job.run_at <= now) return isBehind ? "This pull request's running job" : "A free slot";
-  const wait = span(job.run_at - now);
+  const wait = elapsed(job.run_at - now);
   return job.failures > 0 || work.type === "retry" ? `Its next try, in ${wait}` : `Further pushes, for ${wait}`;
 }
 

@@ -46,7 +46,7 @@ export function messagePage(title: string, message: string): Html {
   return page(title, html`<h1>${title}</h1>${prose(message)}`);
 }
 
-/** A page under its heading and the search form. One that is about now has a `subtitle` in place of a period. */
+/** A page under its heading and the search form. One that shows the present state has a `subtitle` in place of a period. */
 export function searchPage(view: View, title: string, content: Content, subtitle?: string): Html {
   const { filter, path, q, now } = view;
   const only = filter.id ?? (filter.number !== undefined && `#${filter.number}`);

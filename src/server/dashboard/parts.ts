@@ -79,7 +79,7 @@ export function dateOf(day: number): string {
 }
 
 /** A length of time, up to days. */
-export function span(ms: number): string {
+export function elapsed(ms: number): string {
   const minutes = Math.round(ms / MINUTE_MS);
   if (minutes < 60) return duration(Math.max(0, ms));
   const hours = Math.floor(minutes / 60);

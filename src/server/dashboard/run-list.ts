@@ -9,7 +9,7 @@ import { sum } from "../../util/collections.js";
 import { UsageError } from "../../util/errors.js";
 import { searchPage } from "./layout.js";
 import { linksTo } from "./links.js";
-import { cards, choices, cost, inline, link, more, small, soft, span, time } from "./parts.js";
+import { cards, choices, cost, elapsed, inline, link, more, small, soft, time } from "./parts.js";
 import { href, ROOT, type View } from "./view.js";
 
 const RUNS_PER_PAGE = 50;
@@ -100,7 +100,7 @@ export function outcomeTag({ outcome }: AttemptRow): Html {
 function outcomeCell(run: AttemptRow, now: number): Content {
   const { outcome, headline, cause, remedy, waiting_for } = run;
   const silence =
-    now - run.ended_at > SILENT_AFTER_MS && `Its process has been silent for ${span(now - run.ended_at)}.`;
+    now - run.ended_at > SILENT_AFTER_MS && `Its process has been silent for ${elapsed(now - run.ended_at)}.`;
   if (outcome === "running") return [outcomeTag(run), ` Waiting for ${waiting_for}`, small(silence)];
   if (outcome === "reviewed")
     return [
@@ -114,5 +114,5 @@ function outcomeCell(run: AttemptRow, now: number): Content {
 /** A job that was resumed took as long as all of its attempts. */
 export function timeOf({ outcome, started_at, ended_at, earlier_ms }: AttemptRow, now: number): Content {
   const own = (outcome === "running" ? now : ended_at) - started_at;
-  return [span(earlier_ms + own), earlier_ms > 0 && small(`${span(own)} in this attempt`)];
+  return [elapsed(earlier_ms + own), earlier_ms > 0 && small(`${elapsed(own)} in this attempt`)];
 }

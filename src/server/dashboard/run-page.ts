@@ -16,7 +16,7 @@ import { capitalise, grouped, listed, plural } from "../../util/words.js";
 import { type Bar, barChart } from "./charts.js";
 import { page } from "./layout.js";
 import { type Links, linksTo } from "./links.js";
-import { cost, link, prose, soft, span, time } from "./parts.js";
+import { cost, elapsed, link, prose, soft, time } from "./parts.js";
 import { outcomeTag, runList, taskLabel, timeOf } from "./run-list.js";
 import { shares } from "./spending-page.js";
 import { href, type View } from "./view.js";
@@ -105,7 +105,7 @@ function timeline(run: AttemptRow, entries: readonly TimelineEntry[], { reviews,
       // An answer that an earlier attempt had stored comes at once. When that attempt asked for it is not known.
       const wasStored = run.earlier_ms > 0 && durationMs > at - started + 1;
       const [from, to] = wasStored ? [0, durationMs] : [Math.max(started, at - durationMs), at];
-      const figure = `${result}, ${span(durationMs)}${wasStored ? ", in an earlier attempt" : ""}`;
+      const figure = `${result}, ${elapsed(durationMs)}${wasStored ? ", in an earlier attempt" : ""}`;
       return step(name, from, to, errorKind ? "bad" : "info", figure);
     });
   const steps = [
@@ -116,8 +116,8 @@ function timeline(run: AttemptRow, entries: readonly TimelineEntry[], { reviews,
   return barChart(steps, Math.max(run.earlier_ms + run.ended_at - run.started_at, answered, ruled));
 }
 
-function step(name: string, from: number, to: number, tone: Tone, figure = span(to - from)): Bar {
-  return { name, figure, description: `From ${span(from)} to ${span(to)}`, spans: [{ from, to, tone }] };
+function step(name: string, from: number, to: number, tone: Tone, figure = elapsed(to - from)): Bar {
+  return { name, figure, description: `From ${elapsed(from)} to ${elapsed(to)}`, spans: [{ from, to, tone }] };
 }
 
 function answerer(fallback: string, model = ""): string {

@@ -3,7 +3,7 @@ import { describe, expect, it, vi } from "vitest";
 import { html } from "../../../src/render/html/html.js";
 import { NO_SPEND, type Spend } from "../../../src/review/usage.js";
 import { sitesOf } from "../../../src/server/dashboard/links.js";
-import { span } from "../../../src/server/dashboard/parts.js";
+import { elapsed } from "../../../src/server/dashboard/parts.js";
 import { runId } from "../../../src/server/stored-jobs.js";
 import { DAY_MS } from "../../../src/store/records.js";
 import {
@@ -198,7 +198,7 @@ describe("pages", () => {
     [480_000, "8m 0s"],
     [72_000_000, "20h 0m"],
     [190_000_000, "2d 4h"],
-  ])("show %i ms as %s", (ms, text) => expect(span(ms)).toBe(text));
+  ])("show %i ms as %s", (ms, text) => expect(elapsed(ms)).toBe(text));
 });
 
 inBothModes((mode) => {
