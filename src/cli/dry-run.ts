@@ -2,9 +2,9 @@ import { providerWarning } from "../config/providers.js";
 import type { Settings } from "../config/settings.js";
 import { oneLine } from "../render/literal.js";
 import { money, tokenCount } from "../render/units.js";
-import { everyModel } from "../review/audit/judges.js";
 import { chooseWorkload } from "../review/carry/coverage.js";
 import { assumedPriceNotes } from "../review/conversation/prices.js";
+import { everyModel } from "../review/plan.js";
 import { allocate } from "../review/scope/allocation.js";
 
 import { totalTokens } from "../review/usage.js";

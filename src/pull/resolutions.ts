@@ -1,7 +1,8 @@
 import type { Forge, InlineComment } from "../forge/forge.js";
 import { findingIdOf } from "../forge/markers.js";
-import { compareWording, isOneDefect, textOf } from "../review/carry/identity.js";
+import { compareWording, isOneDefect } from "../review/carry/identity.js";
 import { applyResolution, type Resolutions } from "../review/carry/recall.js";
+import { textOf } from "../review/consensus/similarity.js";
 import type { Finding } from "../review/report.js";
 import type { Reviewed, TrackedFinding } from "../review/state.js";
 import { hashOf } from "../util/hash.js";

@@ -1,4 +1,5 @@
-import { compareWording, isOneDefect, textOf } from "../review/carry/identity.js";
+import { compareWording, isOneDefect } from "../review/carry/identity.js";
+import { textOf } from "../review/consensus/similarity.js";
 import { asDiff } from "../review/proof/edits.js";
 import type { Audit, Finding, MergedClaim, Proof, Report, Severity, Verdict } from "../review/report.js";
 import type { CrossChecked } from "../review/tasks/outside-claims.js";

@@ -2,29 +2,21 @@ import type { Snapshot } from "../repo/snapshot.js";
 import { remember } from "../util/collections.js";
 import { hashOf } from "../util/hash.js";
 import { ownTurn } from "../util/turns.js";
-import { everyModel } from "./audit/judges.js";
-import { briefing, showDiffs, showSurroundings } from "./conversation/briefing.js";
-import type { Conversation, Outcome, RunConversation, Toolbox } from "./conversation/conversation.js";
-import { type Account, Meter } from "./conversation/meter.js";
+import type { Conversation, Outcome, Toolbox } from "./conversation/conversation.js";
+import { Meter, type MeterInput } from "./conversation/meter.js";
 import { createToolbox } from "./conversation/tools.js";
 import type { EventSink } from "./events.js";
 import type { FailureKind } from "./failures.js";
-import type { Plan } from "./plan.js";
+import type { Model, Plan } from "./plan.js";
 import type { Usage } from "./report.js";
-
-const OVERVIEW_CHARS = 24_000;
 
 export type Question<T> = Omit<Conversation<T>, "key" | "tools" | "meter"> & {
   addTools?(reading: Toolbox): Toolbox;
 };
 
-export interface ContextInput {
+interface ContextInput extends MeterInput {
   snapshot: Snapshot;
-  plan: Plan;
-  runConversation: RunConversation;
   signal: AbortSignal;
-  onEvent: EventSink;
-  accounts: readonly Account[];
 }
 
 /** What every stage of one review works with. */
@@ -45,26 +37,19 @@ export interface Context {
 
 /** Runs `use`, then ends any conversation that it left behind. */
 export async function withContext<T>(input: ContextInput, use: (context: Context) => Promise<T>): Promise<T> {
-  const { snapshot, plan, accounts, onEvent } = input;
+  const { snapshot, plan, onEvent } = input;
   const finished = new AbortController();
   const signal = AbortSignal.any([input.signal, finished.signal]);
   const tools = createToolbox(snapshot, plan.files);
   const outcomes = new Map<string, Promise<Outcome<unknown>>>();
-  const meter = new Meter({
-    budget: plan.budget,
-    models: everyModel(plan),
-    accounts,
-    onEvent,
-    finished: finished.signal,
-  });
-  const run = meter.wrap(input.runConversation);
+  const meter = new Meter(input, finished.signal);
 
   function ask<A>(question: Question<A>): Promise<Outcome<A>> {
     const { task, model, lens, system, prefix, instruction } = question;
     const key = hashOf([snapshot.base, snapshot.head, plan.setup, task, lens, model, system, prefix, instruction], 32);
     return remember(outcomes, key, async () => {
       await ownTurn();
-      const outcome = await run({ ...question, key, tools: question.addTools?.(tools) ?? tools }, signal);
+      const outcome = await meter.run({ ...question, key, tools: question.addTools?.(tools) ?? tools }, signal);
       if (outcome.status === "failed") onEvent({ type: "failed", task, model, lens, failure: outcome.failure });
       return outcome;
     }) as Promise<Outcome<A>>;
@@ -76,7 +61,7 @@ export async function withContext<T>(input: ContextInput, use: (context: Context
       plan,
       emit: onEvent,
       signal,
-      stopped: AbortSignal.any([signal, meter.allTime]),
+      stopped: AbortSignal.any([signal, meter.timeLimit]),
       ask,
       spent: () => meter.usage,
       ranOut: () => meter.ranOut,
@@ -89,31 +74,26 @@ export async function withContext<T>(input: ContextInput, use: (context: Context
   }
 }
 
-export type Consulted<T> = { model: string } & ({ answer: T } | { answer?: undefined; error: FailureKind });
+export type Answered<T> = { model: string; filesRead: string[] } & (
+  | { answer: T }
+  | { answer?: undefined; error: FailureKind }
+);
 
-/** Puts a question about the whole change to the auditors, then the panel, until one of them answers. */
-export async function consult<T>(
-  context: Context,
-  question: Pick<Question<T>, "task" | "system" | "instruction" | "read">,
-): Promise<Consulted<T>> {
-  const { snapshot, plan } = context;
-  const paths = plan.files.map(({ path }) => path);
-  let first: Consulted<T> | undefined;
-  for (const model of everyModel(plan)) {
-    const diff = await showDiffs(snapshot, plan.files, Math.min(OVERVIEW_CHARS, model.contextTokens));
-    const outcome = await context.ask({
-      ...question,
-      model: model.id,
-      prefix: briefing(snapshot, plan, model, paths, diff),
-      surroundings: (room) =>
-        showSurroundings(
-          snapshot,
-          paths.slice(0, 20).map((path) => ({ path, line: 1 })),
-          room,
-        ),
-    });
-    if (outcome.answer) return { model: model.id, answer: outcome.answer };
-    if (outcome.status === "failed") first ??= { model: model.id, error: outcome.failure.kind };
+/** Asks each model in turn until one answers. If none does, the result is the first failure. */
+export async function firstAnswer<T>(
+  { ask }: Pick<Context, "ask">,
+  models: readonly Model[],
+  questionFor: (model: Model) => Promise<Question<T>>,
+): Promise<Answered<T>> {
+  let failed: Answered<T> | undefined;
+  for (const model of models) {
+    const question = await questionFor(model);
+    const outcome = await ask(question);
+    if (outcome.answer) return { model: model.id, answer: outcome.answer, filesRead: outcome.filesRead };
+    if (outcome.status === "done") continue;
+    failed ??= { model: model.id, error: outcome.failure.kind, filesRead: [] };
+    // A proof is optional, so it is not worth looking for a cheaper model.
+    if (question.proving && outcome.failure.kind === "budget") break;
   }
-  return first ?? { model: "", error: "internal" };
+  return failed ?? { model: "", error: "internal", filesRead: [] };
 }

@@ -1,8 +1,8 @@
-import type { Unnumbered } from "./carry/identity.js";
 import type { Task } from "./conversation/conversation.js";
 import type { Failure } from "./failures.js";
 import type { CheckedClaim } from "./panel/claims.js";
 import type { LensInfo, Run, Usage } from "./report.js";
+import type { Unnumbered } from "./state.js";
 
 export type ReviewEvent =
   | { type: "started"; models: string[]; lenses: LensInfo[]; sweeper?: string; files: number }

@@ -1,6 +1,6 @@
 import { audit } from "./audit/audit.js";
 import { chooseWorkload, recordCoverage } from "./carry/coverage.js";
-import { identify } from "./carry/identity.js";
+import { identify } from "./carry/numbering.js";
 import { type Resolutions, recall } from "./carry/recall.js";
 import { admit, without } from "./consensus/admission.js";
 import { rejectedClaims } from "./consensus/consensus.js";

@@ -102,3 +102,9 @@ export interface Request {
   /** What may run in the sandbox: the change's `code`, or on a maintainer's word its `setup` too. By default nothing. */
   runs?: "code" | "setup";
 }
+
+/** The auditors and then the panel, each followed by its fallback. No model is listed twice. */
+export function everyModel({ auditors, panel }: Pick<Plan, "auditors" | "panel">): Model[] {
+  const models = [...auditors, ...panel].flatMap((model) => (model.fallback ? [model, model.fallback] : [model]));
+  return models.filter((model, index) => models.findIndex(({ id }) => id === model.id) === index);
+}

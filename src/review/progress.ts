@@ -1,7 +1,7 @@
-import type { Unnumbered } from "./carry/identity.js";
 import type { ReviewEvent } from "./events.js";
 import type { CheckedClaim } from "./panel/claims.js";
 import type { LensInfo, Run } from "./report.js";
+import type { Unnumbered } from "./state.js";
 
 export interface Finished {
   run: Run;

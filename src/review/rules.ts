@@ -64,7 +64,7 @@ export function locateRule(guidance: readonly Guidance[], path: string, quote: s
 }
 
 /** The maintainers have changed or removed the rule that a finding rests on. Hiding its file does neither. */
-export function isRuleGone({ snapshot, plan }: Pick<Context, "snapshot" | "plan">, { rule, path }: Finding): boolean {
+export function isRuleGone({ snapshot, plan }: Context, { rule, path }: Finding): boolean {
   if (!rule || snapshot.hides(rule.path) || !snapshot.changed(path)) return false;
   return !locateRule(plan.guidance, path, rule.quote);
 }

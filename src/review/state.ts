@@ -51,6 +51,9 @@ export interface TrackedFinding extends Finding {
   history?: History;
 }
 
+/** A finding that may have no id or number yet. */
+export type Unnumbered = Omit<TrackedFinding, "id"> & { id?: string };
+
 /** Which version of one file has been reviewed, and how. */
 export interface FileCoverage {
   /** A commit that has this version. */

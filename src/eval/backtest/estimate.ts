@@ -1,7 +1,7 @@
-import { everyModel } from "../../review/audit/judges.js";
 import { chooseWorkload } from "../../review/carry/coverage.js";
 import type { Context } from "../../review/context.js";
 import { assumedPriceNotes } from "../../review/conversation/prices.js";
+import { everyModel } from "../../review/plan.js";
 import type { Usage } from "../../review/report.js";
 import { allocate, estimateConversation } from "../../review/scope/allocation.js";
 import { addUsage, estimateTokens } from "../../review/usage.js";

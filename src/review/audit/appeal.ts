@@ -1,16 +1,17 @@
 import { unique } from "../../util/collections.js";
 import { basisOf } from "../carry/basis.js";
 import { blockOf } from "../carry/follow.js";
-import { identify } from "../carry/identity.js";
+import { identify } from "../carry/numbering.js";
 import { fileOf, overlaps } from "../citations/citations.js";
 import type { Context } from "../context.js";
 import type { FailureKind } from "../failures.js";
 import type { Audit, Citation } from "../report.js";
 import type { Reviewed, ReviewState, TrackedFinding } from "../state.js";
 import { isOverruled } from "../verdict/verdict.js";
+import { sweeperOf } from "./judges.js";
 import { asCandidate } from "./known.js";
-import { ruleOn } from "./new.js";
 import { adopt } from "./reconcile.js";
+import { ruleOn } from "./ruling.js";
 
 /** An argument from the code that a standing finding is false. */
 export interface Objection {
@@ -42,21 +43,19 @@ export async function appeal(
   const { heard: before = [] } = known.history ?? {};
   if (blocks.every((block) => before.includes(block))) return { outcome: "heard" };
 
-  const sweeper = review.sweep?.answeredBy ?? review.sweep?.model;
-  const ruled = await ruleOn({ ...context, sweeper, briefings: [] }, asCandidate(known), { objection });
+  const auditing = { ...context, sweeper: sweeperOf(review.sweep), briefings: [], filesRead: [] };
+  const ruled = await ruleOn(auditing, asCandidate(known), { objection });
   const { audit, auditError = "internal", history } = ruled.finding;
   if (!audit) return { outcome: "failed", error: auditError };
-  const heard = unique([...before, ...blocks]);
+  const kept = { ...known, history: { ...known.history, heard: unique([...before, ...blocks]) } };
   const rest = findings.filter(({ id }) => id !== known.id);
-  if (!isOverruled(ruled.finding)) {
-    const kept = { ...known, history: { ...known.history, heard } };
-    return { outcome: "upheld", audit, changes: identify([...rest, kept], numbered) };
-  }
+  if (!isOverruled(ruled.finding)) return { outcome: "upheld", audit, changes: identify([...rest, kept], numbered) };
   // The judge was shown the objection's code, whether or not it went on to cite it.
   const basis = await basisOf(snapshot, [...(history?.basis?.files ?? []), ...objection.evidence.map(fileOf)]);
-  const withdrawn = adopt(
-    { ...known, history: { ...known.history, heard } },
-    { ...ruled.finding, audit: { ...audit, disputedBy: by }, history: { ...history, basis } },
-  );
+  const withdrawn = adopt(kept, {
+    ...ruled.finding,
+    audit: { ...audit, disputedBy: by },
+    history: { ...history, basis },
+  });
   return { outcome: "withdrawn", changes: identify([...rest, withdrawn], numbered) };
 }

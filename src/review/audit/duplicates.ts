@@ -1,10 +1,10 @@
 import { unique } from "../../util/collections.js";
-import type { Unnumbered } from "../carry/identity.js";
 import { type Candidate, inOtherWords } from "../consensus/consensus.js";
 import type { Finding } from "../report.js";
+import type { Unnumbered } from "../state.js";
 import { isStanding } from "../verdict/verdict.js";
-import { chooseJudges } from "./judges.js";
-import { type AuditContext, raisersOf } from "./new.js";
+import { isIndependent, raisersOf } from "./judges.js";
+import type { AuditContext } from "./ruling.js";
 
 type Votes = Pick<Finding, "models" | "sweep" | "lenses" | "raisedBy">;
 
@@ -30,17 +30,21 @@ export function neighboursOf(candidate: Candidate, before: readonly Candidate[])
 }
 
 /** The two as one finding. Undefined unless the reader loses nothing by that: the original stands, as sure and as grave. */
-export function absorb(context: AuditContext, original: Unnumbered, duplicate: Unnumbered): Unnumbered | undefined {
+export function mergeDuplicate(
+  context: AuditContext,
+  original: Unnumbered,
+  duplicate: Unnumbered,
+): Unnumbered | undefined {
   const { audit } = original;
   const isSure = (each: Unnumbered): boolean => each.status === "confirmed" && isStanding(each);
   if (!audit || !isSure(original) || !isSure(duplicate) || duplicate.severity < original.severity) return undefined;
   const votes = joinVotes(original, duplicate);
-  const judge = chooseJudges(context.plan, raisersOf(context, votes)).find(({ model }) => model.id === audit.model);
+  const independent = audit.independent && isIndependent(context.plan, raisersOf(votes, context.sweeper), audit.model);
   return {
     ...original,
     ...votes,
     rule: original.rule ?? duplicate.rule,
     claims: inOtherWords(original, [...(original.claims ?? []), duplicate, ...(duplicate.claims ?? [])]),
-    audit: { ...audit, independent: audit.independent && judge?.independent === true },
+    audit: { ...audit, independent },
   };
 }

@@ -1,32 +1,28 @@
 import { type Drift, driftOf, hasJoinedBase } from "../carry/basis.js";
-import type { Unnumbered } from "../carry/identity.js";
+import { linesOverlap } from "../citations/citations.js";
 import { type Candidate, otherClaims, splitOff } from "../consensus/consensus.js";
 import type { Finding } from "../report.js";
 import { isRuleGone, locateRule } from "../rules.js";
-import type { TrackedFinding } from "../state.js";
+import type { TrackedFinding, Unnumbered } from "../state.js";
 import { isBlocking, isStanding, isUpheld } from "../verdict/verdict.js";
 import { joinVotes } from "./duplicates.js";
-import { type AuditContext, type Audited, auditNew, join, ruleOn } from "./new.js";
 import { adopt, isReconsidered, reconcile, withFailure } from "./reconcile.js";
+import { type AuditContext, ruleOn, ruleOnEach } from "./ruling.js";
 
 /** What becomes of a finding from an earlier review. `candidate` is what the panel has said of it now, if anything. */
 export async function auditKnown(
   context: AuditContext,
   recalled: TrackedFinding,
   candidate?: Candidate,
-): Promise<Audited> {
+): Promise<Unnumbered[]> {
   const votes = candidate && joinVotes(recalled, candidate);
   const known = { ...recalled, ...votes };
   const drift = await driftOf(context.snapshot, known.history?.basis);
-  if (candidate && isEscalation(context, known, candidate, drift)) {
-    const ruled = await ruleOn(context, { ...candidate, ...votes });
-    // A look-alike that is milder or false must not take the known finding's place, which then gets its own ruling.
-    const own = takesOver(ruled.finding, known)
-      ? withFinding(adopt(known, ruled.finding))
-      : await carryOn(context, known, drift);
-    return join(own, ruled.others);
-  }
-  return carryOn(context, known, drift, candidate);
+  if (!candidate || !isEscalation(context, known, candidate, drift)) return recheck(context, known, drift, candidate);
+  const { finding, separate } = await ruleOn(context, { ...candidate, ...votes });
+  // A look-alike that is milder or false must not take the known finding's place, which then gets its own ruling.
+  const own = replacesKnown(finding, known) ? [adopt(known, finding)] : await recheck(context, known, drift);
+  return [...own, ...separate];
 }
 
 /** The panel says more than is on record: that it is graver, or that it stands after all in code that has changed. */
@@ -35,7 +31,7 @@ function isEscalation({ plan }: AuditContext, known: TrackedFinding, candidate: 
   return !known.decision && !isStanding(known) && (drift.code || drift.base || plan.request.afresh);
 }
 
-function takesOver(ruled: Unnumbered, known: TrackedFinding): boolean {
+function replacesKnown(ruled: Unnumbered, known: TrackedFinding): boolean {
   if (known.state === "fixed" && ruled.status === "confirmed") return true;
   if (!isStanding(ruled)) return false;
   if (known.decision) return ruled.severity < known.severity;
@@ -48,27 +44,26 @@ function takesOver(ruled: Unnumbered, known: TrackedFinding): boolean {
  */
 function isDue(context: AuditContext, known: TrackedFinding, drift: Drift): boolean {
   if (known.state === "dismissed") return false;
-  const isAskedFor =
-    (isReconsidered(context.plan) || isRuleGone(context, known)) && isUpheld(known) && known.state !== "fixed";
+  const isAskedFor = isReconsidered(context, known) && isUpheld(known) && known.state !== "fixed";
   const hasMoved = !known.history?.basis?.files.includes(known.path);
   if (known.auditError || isAskedFor || hasMoved || drift.head || drift.base) return true;
   return (drift.code && isBlocking(known)) || (drift.restacked && isBlocking({ ...known, preExisting: false }));
 }
 
-async function carryOn(
+async function recheck(
   context: AuditContext,
   known: TrackedFinding,
   drift: Drift,
   candidate?: Candidate,
-): Promise<Audited> {
+): Promise<Unnumbered[]> {
   const { snapshot, plan } = context;
-  const unruled = async (finding: TrackedFinding): Promise<Audited> => {
+  const withoutJudge = async (finding: TrackedFinding): Promise<Unnumbered[]> => {
     // No judge will see these claims beside the known one, and so none could tell that they are other defects.
     const [, ...apart] = candidate ? splitOff(candidate, claimsElsewhere(candidate, known), plan) : [];
-    return join(withFinding(finding), ...(await Promise.all(apart.map((each) => auditNew(context, each)))));
+    return [finding, ...(await ruleOnEach(context, apart))];
   };
-  if (!isDue(context, known, drift)) return unruled(known);
-  if (snapshot.hides(known.path)) return unruled(isStanding(known) ? withFailure(known, "hidden") : known);
+  if (!isDue(context, known, drift)) return withoutJudge(known);
+  if (snapshot.hides(known.path)) return withoutJudge(isStanding(known) ? withFailure(known, "hidden") : known);
 
   const { upheld } = known.history ?? {};
   const isSameCode = upheld?.head === snapshot.head;
@@ -80,7 +75,7 @@ async function carryOn(
   const subject = { ...asCandidate(known), rule, suggestion, members: candidate?.members };
   const inBase = await hasJoinedBase(snapshot, known);
   const ruled = await ruleOn(context, subject, { earlier, inBase, ruleGone: isRuleGone(context, known) });
-  return join(withFinding(await reconcile(context, known, ruled, drift, inBase)), ruled.others);
+  return [await reconcile(context, known, ruled, drift, inBase), ...ruled.separate];
 }
 
 function isSamePlace(a: Candidate, b: Candidate): boolean {
@@ -90,8 +85,8 @@ function isSamePlace(a: Candidate, b: Candidate): boolean {
 /** The numbers of the merged claims that are about other lines than the known finding, and that it does not list. */
 function claimsElsewhere(candidate: Candidate, known: Finding): number[] {
   const listed = [known, ...(known.claims ?? [])].map(({ title }) => title);
-  return otherClaims(candidate).flatMap(({ title, line, endLine }, at) =>
-    listed.includes(title) || (line <= known.endLine && endLine >= known.line) ? [] : at + 1,
+  return otherClaims(candidate).flatMap((claim, at) =>
+    listed.includes(claim.title) || linesOverlap(claim, known) ? [] : at + 1,
   );
 }
 
@@ -100,8 +95,4 @@ export function asCandidate(finding: Finding): Candidate {
   const { models, sweep, lenses, raisedBy } = finding;
   const place = { path, basePath, side, line, endLine, quote, cell, indent, commit };
   return { ...place, severity, title, body, claims, models, sweep, lenses, raisedBy, lens: lenses[0] };
-}
-
-function withFinding(finding: Unnumbered): Audited {
-  return { findings: [finding], filesRead: [] };
 }

@@ -1,16 +1,16 @@
 import type { Snapshot } from "../../repo/snapshot.js";
 import { basisOf, type Drift, driftOf, isDeleted, showsChange } from "../carry/basis.js";
-import type { Unnumbered } from "../carry/identity.js";
+import type { Context } from "../context.js";
 import type { FailureKind } from "../failures.js";
 import type { Finding } from "../report.js";
 import { isRuleGone } from "../rules.js";
-import type { History, TrackedFinding } from "../state.js";
+import type { History, TrackedFinding, Unnumbered } from "../state.js";
 import { isOverruled, isStanding, isUpheld } from "../verdict/verdict.js";
-import type { AuditContext, Ruled } from "./new.js";
-import type { CheckedRuling } from "./ruling.js";
+import type { CheckedRuling } from "./question.js";
+import type { Ruled } from "./ruling.js";
 
 /** A new ruling on a finding that was once upheld. */
-interface Retrial {
+interface Recheck {
   snapshot: Snapshot;
   known: TrackedFinding;
   upheld: NonNullable<History["upheld"]>;
@@ -19,13 +19,15 @@ interface Retrial {
   drift: Drift;
   inBase: boolean;
   /** Its evidence is in code that has changed since. */
-  isShown: boolean;
+  citesChange: boolean;
   /** The new ruling counts, whatever it says. */
-  isFree: boolean;
+  isUnrestricted: boolean;
 }
 
-export function isReconsidered({ request }: AuditContext["plan"]): boolean {
-  return request.afresh && !request.keepRulings;
+/** A maintainer has asked for new rulings, or has changed the rule that this finding rests on. */
+export function isReconsidered(context: Context, known: Finding): boolean {
+  const { afresh, keepRulings } = context.plan.request;
+  return (afresh && !keepRulings) || isRuleGone(context, known);
 }
 
 /**
@@ -33,69 +35,70 @@ export function isReconsidered({ request }: AuditContext["plan"]): boolean {
  * takes evidence in code that has changed since the finding was last upheld, or a maintainer's command or change of rule.
  */
 export async function reconcile(
-  { snapshot, plan }: AuditContext,
+  context: Context,
   known: TrackedFinding,
   { finding: ruled, result }: Ruled,
   drift: Drift,
   inBase: boolean,
 ): Promise<Unnumbered> {
+  const { snapshot } = context;
   const { answer } = result;
   if (!answer) return withFailure(known, result.error);
   const { upheld, seenIn = [] } = known.history ?? {};
   if (!upheld) return adopt(known, ruled, known.state);
 
-  const isShown = await showsChange(snapshot, known, answer.evidence, drift);
-  const isAskedFor = isReconsidered(plan) || isRuleGone({ snapshot, plan }, known);
+  const citesChange = await showsChange(snapshot, known, answer.evidence, drift);
   // Without a number it has never counted, so there is nothing to take back.
-  const isFree = known.number === undefined || (known.state !== "fixed" && (isAskedFor || !upheld.audit));
-  const retrial = { snapshot, known, upheld, ruled, answer, drift, inBase, isShown, isFree };
-  if (await isFixed(retrial)) return asFixed(await keep(retrial, seenIn), retrial);
-  if (await staysFixed(retrial)) return keep(retrial, seenIn);
-  return asUnfixed(retrial);
+  const isUnrestricted =
+    known.number === undefined || (known.state !== "fixed" && (isReconsidered(context, known) || !upheld.audit));
+  const recheck = { snapshot, known, upheld, ruled, answer, drift, inBase, citesChange, isUnrestricted };
+  if (await isFixed(recheck)) return asFixed(await keep(recheck, seenIn), recheck);
+  if (await staysFixed(recheck)) return keep(recheck, seenIn);
+  return asUnfixed(recheck);
 }
 
-async function isFixed({ snapshot, known, answer, isShown }: Retrial): Promise<boolean> {
+async function isFixed({ snapshot, known, answer, citesChange }: Recheck): Promise<boolean> {
   if (answer.ruling !== "refuted") return false;
-  return isShown || (answer.evidence.length === 0 && (await isDeleted(snapshot, known)));
+  return citesChange || (answer.evidence.length === 0 && (await isDeleted(snapshot, known)));
 }
 
-function asFixed(kept: TrackedFinding, { snapshot, ruled }: Retrial): TrackedFinding {
+function asFixed(kept: TrackedFinding, { snapshot, ruled }: Recheck): TrackedFinding {
   const audit = ruled.audit && { ...ruled.audit, ruling: "refuted" as const, unsupportedRuling: undefined };
   return { ...kept, state: "fixed", fixedIn: kept.fixedIn ?? snapshot.head, decision: undefined, audit };
 }
 
 /** The judge does not find the defect again, and its fix is still in place. */
-async function staysFixed({ snapshot, known, ruled, drift }: Retrial): Promise<boolean> {
+async function staysFixed({ snapshot, known, ruled, drift }: Recheck): Promise<boolean> {
   if (known.state !== "fixed" || ruled.status === "confirmed") return false;
   const fix = known.audit?.evidence.filter(({ commit }) => !commit) ?? [];
   return Boolean(known.commit) || showsChange(snapshot, known, fix, drift);
 }
 
-async function asUnfixed(retrial: Retrial): Promise<Unnumbered> {
-  const { snapshot, known, upheld, ruled, isShown, isFree } = retrial;
+async function asUnfixed(recheck: Recheck): Promise<Unnumbered> {
+  const { snapshot, known, upheld, ruled, citesChange, isUnrestricted } = recheck;
   const wasFixed = known.state === "fixed";
-  const preExisting = await isPreExisting(retrial);
+  const preExisting = await isPreExisting(recheck);
   const isGraver = isStanding({ ...ruled, preExisting }) && ruled.severity < known.severity;
   const state = wasFixed || isGraver ? "open" : known.state;
 
-  if (ruled.status === "confirmed" && (isFree || isShown || ruled.severity <= upheld.severity))
-    return adopt(known, asConfirmed(retrial, preExisting), state);
-  if (isFree || (isShown && isOverruled(ruled))) return adopt(known, ruled, state);
-  const kept = { ...(await keep(retrial)), preExisting, audit: upheld.audit, firstSeen: snapshot.head };
+  if (ruled.status === "confirmed" && (isUnrestricted || citesChange || ruled.severity <= upheld.severity))
+    return adopt(known, asConfirmed(recheck, preExisting), state);
+  if (isUnrestricted || (citesChange && isOverruled(ruled))) return adopt(known, ruled, state);
+  const kept = { ...(await keep(recheck)), preExisting, audit: upheld.audit, firstSeen: snapshot.head };
   return adopt(known, kept, wasFixed ? "open" : known.state);
 }
 
-async function isPreExisting(retrial: Retrial): Promise<boolean> {
-  const { snapshot, known, upheld, ruled, answer, drift, inBase, isFree } = retrial;
+async function isPreExisting(recheck: Recheck): Promise<boolean> {
+  const { snapshot, known, upheld, ruled, answer, drift, inBase, isUnrestricted } = recheck;
   const isConfirmed = ruled.status === "confirmed";
   // Old lines can be a new defect, where the change takes their guard away. So the judge's word comes first.
   const said = answer.evidence.length > 0 && (isConfirmed || drift.restacked) ? answer.preExisting : undefined;
   const since = await driftOf(snapshot, upheld.basis);
-  const mayBe = isFree || upheld.preExisting || inBase || since.base || since.restacked;
+  const mayBe = isUnrestricted || upheld.preExisting || inBase || since.base || since.restacked;
   return mayBe && (said ?? (inBase || (!isConfirmed && known.preExisting)));
 }
 
-function asConfirmed({ known, upheld, ruled, inBase }: Retrial, preExisting: boolean): Unnumbered {
+function asConfirmed({ known, upheld, ruled, inBase }: Recheck, preExisting: boolean): Unnumbered {
   const introducedOn = inBase && preExisting ? known.history?.introducedOn : ruled.history?.introducedOn;
   const { proposedSeverity } = (ruled.severity === known.severity ? known : ruled).audit ?? {};
   const audit = ruled.audit && { ...ruled.audit, proposedSeverity };
@@ -104,7 +107,7 @@ function asConfirmed({ known, upheld, ruled, inBase }: Retrial, preExisting: boo
 }
 
 /** The known finding as it was, now resting on the files that this judge saw. */
-async function keep({ snapshot, known, ruled }: Retrial, alsoOn: readonly string[] = []): Promise<TrackedFinding> {
+async function keep({ snapshot, known, ruled }: Recheck, alsoOn: readonly string[] = []): Promise<TrackedFinding> {
   const files = [known.path, ...(ruled.history?.basis?.files ?? []), ...alsoOn];
   return {
     ...known,

@@ -1,9 +1,9 @@
-import { textOf } from "../carry/identity.js";
-import { cosine, vectorise } from "../consensus/similarity.js";
+import { isoDate } from "../../util/words.js";
+import { cosine, textOf, vectorise } from "../consensus/similarity.js";
 import type { Context } from "../context.js";
 import { showPath } from "../conversation/prompts.js";
 import type { Testimony } from "../plan.js";
-import type { RulingSubject } from "./ruling.js";
+import type { RulingSubject } from "./question.js";
 
 const MAX_SHOWN = 5;
 /** Low, since a judge can pass over a remark that is beside the point, and cannot use one that it never sees. */
@@ -14,15 +14,12 @@ export function testimonyOn({ plan, snapshot }: Context, subject: RulingSubject)
   const { path, quote = "" } = subject.citation ?? {};
   // What was said of a file can repeat its code.
   const visible = plan.testimony?.filter(({ finding }) => !finding || !snapshot.hides(finding.path)) ?? [];
-  if (visible.length === 0) return [];
-  const [claim = new Map(), ...said] = vectorise([
-    `${textOf(subject)}\n${quote}`,
-    ...visible.map(({ finding, text }) => `${finding?.title ?? ""}\n${text}`),
-  ]);
+  const claim = vectorise(`${textOf(subject)}\n${quote}`);
   return visible
-    .map((each, at) => {
+    .map((each) => {
+      const said = vectorise(`${each.finding?.title ?? ""}\n${each.text}`);
       const isSameFile = path !== undefined && (each.finding?.path === path || each.text.includes(path));
-      return { each, likeness: cosine(claim, said[at] ?? new Map()) + (isSameFile ? MIN_LIKENESS : 0) };
+      return { each, likeness: cosine(claim, said) + (isSameFile ? MIN_LIKENESS : 0) };
     })
     .filter(({ likeness }) => likeness >= MIN_LIKENESS)
     .sort((a, b) => b.likeness - a.likeness)
@@ -32,5 +29,5 @@ export function testimonyOn({ plan, snapshot }: Context, subject: RulingSubject)
 
 export function describeTestimony({ by, at, pull, finding, text }: Testimony): string {
   const about = finding ? `, of the finding "${finding.title}" in ${showPath(finding.path)}` : "";
-  return `${by}, on ${new Date(at).toISOString().slice(0, 10)} in pull request ${pull}${about}:\n${text}`;
+  return `${by}, on ${isoDate(at)} in pull request ${pull}${about}:\n${text}`;
 }

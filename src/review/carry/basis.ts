@@ -5,7 +5,7 @@ import { hashOf } from "../../util/hash.js";
 import { locate, locateDeleted, shownLines } from "../citations/citations.js";
 import type { Citation } from "../report.js";
 import type { Basis, TrackedFinding } from "../state.js";
-import { blockOf, isInChange, isWritten } from "./follow.js";
+import { blockOf, editsIn, isInChange, isWritten } from "./follow.js";
 
 /** What a ruling rests on, and what has changed under it. */
 
@@ -69,7 +69,7 @@ export async function showsChange(
     if (!file) return false;
     if (cited.commit) return true;
     if (cited.side === "base") return !file.head || Boolean(await locateDeleted([pushed], cited));
-    const edits = (await pushed.diff(file))?.edits ?? [];
+    const edits = await editsIn(pushed, cited.path);
     const { line, endLine } = shownLines(cited);
     const isBesideGap = edits.some(
       ({ headStart, headCount }) => headCount === 0 && line < headStart + GAP_LINES && endLine >= headStart - GAP_LINES,
@@ -84,8 +84,7 @@ export async function isDeleted(snapshot: Snapshot, cited: Citation): Promise<bo
   if (!cited.commit || cited.side === "base") return false;
   if (!(await snapshot.entry("head", cited.path))) return true;
   const pushed = await snapshot.since(cited.commit);
-  const file = pushed?.changed(cited.path);
-  const edits = (file && (await pushed?.diff(file)))?.edits ?? [];
+  const edits = pushed ? await editsIn(pushed, cited.path) : [];
   const { line, endLine } = shownLines(cited);
   return edits.some(
     ({ baseStart, baseCount, headCount }) => headCount === 0 && baseStart <= line && baseStart + baseCount > endLine,

@@ -3,15 +3,22 @@ import type { Edit } from "../../repo/diff.js";
 import type { Snapshot } from "../../repo/snapshot.js";
 import { hashOf } from "../../util/hash.js";
 import { ownTurn } from "../../util/turns.js";
-import { locate, placeInFile, shownLines } from "../citations/citations.js";
+import {
+  type Lines,
+  locate,
+  locateOnSide,
+  movedTo,
+  placeInFile,
+  shownLines,
+  textLines,
+  type Use,
+} from "../citations/citations.js";
 import { findQuote, squeeze } from "../citations/quotes.js";
 import type { Citation } from "../report.js";
 
 /** Following cited code from one head to the next. */
 
 const MAX_BLOCK_LINES = 120;
-
-export type Lines = Pick<Citation, "line" | "endLine" | "cell">;
 
 /**
  * Where the cited code is now, even in another file. If it is nowhere, the citation names the `commit` that has it.
@@ -21,7 +28,7 @@ export async function follow<T extends Citation>(
   snapshot: Snapshot,
   cited: T,
   from: Record<Citation["side"], string>,
-  use: "finding" | "evidence",
+  use: Use,
 ): Promise<T> {
   // No push changes a published version.
   if (cited.package) return cited;
@@ -33,12 +40,13 @@ export async function follow<T extends Citation>(
     ({ basePath }) => basePath === oldPath,
   );
   const path = (renamed ?? snapshot.changed(cited.path) ?? snapshot.changed(oldPath) ?? cited).path;
+  // The base side has no edits to follow, and neither has a commit that is gone. Those are found by their quote.
   const now = snapshot.hides(path)
     ? undefined
     : pushed
       ? await throughEdits(snapshot, pushed, cited, oldPath)
-      : await byQuote(snapshot, { ...cited, path }, use);
-  if (now) return { ...cited, basePath: undefined, commit: undefined, indent: undefined, cell: undefined, ...now };
+      : await locateOnSide(snapshot, { ...cited, path }, use);
+  if (now) return movedTo(cited, now);
   return { ...cited, path, basePath: path === oldPath ? undefined : oldPath, commit };
 }
 
@@ -58,7 +66,7 @@ async function throughEdits(
   };
   if (!file) return shifted(path, 0);
   const edits = (await pushed.diff(file))?.edits;
-  if (edits && file.head && !edits.some((edit) => overlaps(edit.baseStart, edit.baseCount, cited))) {
+  if (edits && file.head && !edits.some((edit) => touches(edit.baseStart, edit.baseCount, cited))) {
     const above = edits.findLast(({ baseStart }) => baseStart <= line);
     const shift = above ? above.headStart + above.headCount - above.baseStart - above.baseCount : 0;
     return shifted(file.path, shift);
@@ -71,31 +79,25 @@ async function throughEdits(
   return undefined;
 }
 
-/** For the base side, and for when the earlier commit is no longer to be had. */
-async function byQuote(
-  snapshot: Snapshot,
-  cited: Citation,
-  use: "finding" | "evidence",
-): Promise<Citation | undefined> {
-  const found = (await locate(snapshot, cited, use))?.citation;
-  return found?.side === cited.side ? found : undefined;
-}
-
 /** An insertion, which has no lines on that side, counts only between two of the given lines. */
-function overlaps(start: number, count: number, lines: Lines): boolean {
+function touches(start: number, count: number, lines: Lines): boolean {
   const { line, endLine } = shownLines(lines);
   return start <= endLine && start + count > line;
 }
 
 export function isWritten(edits: readonly Edit[], lines: Lines): boolean {
-  return edits.some(({ headStart, headCount }) => headCount > 0 && overlaps(headStart, headCount, lines));
+  return edits.some(({ headStart, headCount }) => headCount > 0 && touches(headStart, headCount, lines));
 }
 
 /** Whether the change itself writes, or deletes, the cited lines. */
 export async function isInChange(snapshot: Snapshot, cited: Citation): Promise<boolean> {
   if (cited.commit) return false;
-  const file = snapshot.changed(cited.path);
-  return cited.side === "base" || isWritten((file && (await snapshot.diff(file)))?.edits ?? [], cited);
+  return cited.side === "base" || isWritten(await editsIn(snapshot, cited.path), cited);
+}
+
+export async function editsIn(snapshot: Snapshot, path: string): Promise<readonly Edit[]> {
+  const file = snapshot.changed(path);
+  return (file && (await snapshot.diff(file)))?.edits ?? [];
 }
 
 /** A hash of the function around the cited code, whatever its place and white space. */
@@ -104,8 +106,7 @@ export async function blockOf(snapshot: Snapshot, cited: Citation): Promise<stri
   const { line, endLine } = shownLines(cited);
   // For deleted code, any edit of the file may be meant to bring it back.
   if (side === "base" || commit) return hashOf((await snapshot.entry("head", path))?.id ?? "", 8);
-  const content = await snapshot.read(side, path);
-  const lines = content?.kind === "text" ? content.lines : [];
+  const lines = textLines(await snapshot.read(side, path));
   const { start = line, end = endLine } = enclosingBlock(lines, line, MAX_BLOCK_LINES) ?? {};
   return hashOf(squeeze(lines.slice(start - 1, Math.max(end, endLine)).join("")), 8);
 }

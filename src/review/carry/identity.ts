@@ -1,10 +1,8 @@
-import { hashOf } from "../../util/hash.js";
+import { linesOverlap } from "../citations/citations.js";
 import { squeeze } from "../citations/quotes.js";
 import type { Candidate } from "../consensus/consensus.js";
-import { cosine, type Vector, vectorise } from "../consensus/similarity.js";
-import type { Finding } from "../report.js";
-import type { ReviewState, TrackedFinding } from "../state.js";
-import { byPriority, isUpheld } from "../verdict/verdict.js";
+import { cosine, textOf, type Vector, vectorise } from "../consensus/similarity.js";
+import type { Unnumbered } from "../state.js";
 
 // docs/benchmarks.md says what these numbers get right and wrong.
 /** Wording this alike is one defect, whatever else differs. */
@@ -16,13 +14,6 @@ const CHANGED_CODE_WORDING = 0.4;
 const FULL_TERMS = 20;
 const NEAR_LINES = 5;
 
-/** A finding to audit: raised now, known from before, or both. */
-export type Pairing =
-  { candidate: Candidate; known?: TrackedFinding } | { candidate?: undefined; known: TrackedFinding };
-
-/** A finding that may have no id or number yet. */
-export type Unnumbered = Omit<TrackedFinding, "id"> & { id?: string };
-
 export interface Likeness {
   /** Orders pairs. Those on the same code come first. */
   score: number;
@@ -32,29 +23,25 @@ export interface Likeness {
   doubtful: boolean;
 }
 
-function isPlaced({ commit }: Finding): boolean {
-  return commit === undefined;
-}
-
-function isSameCode(candidate: Candidate, before: Finding): boolean {
+function isSameCode(candidate: Candidate, before: Unnumbered): boolean {
   if (candidate.side !== before.side) return false;
-  if (!isPlaced(before)) return squeeze(candidate.quote) === squeeze(before.quote);
-  return candidate.line <= before.endLine && before.line <= candidate.endLine;
+  if (before.commit) return squeeze(candidate.quote) === squeeze(before.quote);
+  return linesOverlap(candidate, before);
 }
 
-function wordingOf(candidate: Candidate, before: Finding): Wording {
+function wordingOf(candidate: Candidate, before: Unnumbered): Wording {
   return compareWording(textOf(candidate), textOf(before), candidate.quote, before.quote);
 }
 
 /** For a known finding in the candidate's file, or one whose code is gone. */
-export function compareFindings(candidate: Candidate, before: Finding): Likeness {
+export function compareFindings(candidate: Candidate, before: Unnumbered): Likeness {
   if (isSameCode(candidate, before)) {
     const wording = wordingOf(candidate, before);
     const same = isOneDefect(wording, isSameKind(candidate, before));
     return { score: 1 + wording.whole, same, doubtful: wording.whole < NEAR_REPEAT };
   }
   // The same mistake in two places is two findings, so one whose code is still there matches only next to it.
-  const isFar = isPlaced(before) && Math.abs(candidate.line - before.line) > NEAR_LINES;
+  const isFar = !before.commit && Math.abs(candidate.line - before.line) > NEAR_LINES;
   const score = isFar || candidate.side !== before.side ? 0 : wordingOf(candidate, before).whole;
   return {
     score,
@@ -64,13 +51,9 @@ export function compareFindings(candidate: Candidate, before: Finding): Likeness
 }
 
 /** A graver claim in other words may be another defect, which an old dismissal must not swallow. */
-function isSameKind({ lenses, severity }: Candidate, before: Finding): boolean {
+function isSameKind({ lenses, severity }: Candidate, before: Unnumbered): boolean {
   const sameLens = lenses.length * before.lenses.length === 0 || lenses.some((lens) => before.lenses.includes(lens));
   return sameLens && severity >= (before.audit?.proposedSeverity ?? before.severity);
-}
-
-export function textOf({ title, body }: Pick<Finding, "title" | "body">): string {
-  return `${title}\n${body}`;
 }
 
 export interface Wording {
@@ -82,7 +65,7 @@ export interface Wording {
 }
 
 export function compareWording(one: string, other: string, ...quotes: string[]): Wording {
-  const [a = new Map(), b = new Map(), ...code] = vectorise([one, other, ...quotes]);
+  const [a, b, code] = [vectorise(one), vectorise(other), quotes.map(vectorise)];
   const ownWords = (vector: Vector, partner: Vector): { terms: number; squares: number; shared: number } => {
     const own = { terms: 0, squares: 0, shared: 0 };
     for (const [term, weight] of vector) {
@@ -102,31 +85,4 @@ export function compareWording(one: string, other: string, ...quotes: string[]):
 export function isOneDefect({ whole, beyondCode, terms }: Wording, sameKind: boolean): boolean {
   const needed = SAME_CODE_WORDING * (sameKind ? Math.min(1, terms / FULL_TERMS) ** 2 : 1);
   return whole >= NEAR_REPEAT || beyondCode > needed;
-}
-
-/** Gives new findings an id made from their code, and a number once they stand. */
-export function identify(
-  unsorted: readonly Unnumbered[],
-  numbered: number,
-): Pick<ReviewState, "findings" | "numbered"> {
-  const findings = unsorted.toSorted(byPriority);
-  const taken = new Set(findings.map(({ id }) => id));
-  const attempts = new Map<string, number>();
-  const fresh = ({ path, side, quote }: Unnumbered): string => {
-    const code = [path, side, squeeze(quote)];
-    for (let attempt = attempts.get(code.join()) ?? 0; ; attempt++) {
-      const id = hashOf([...code, attempt], 10);
-      if (taken.has(id)) continue;
-      taken.add(id);
-      attempts.set(code.join(), attempt + 1);
-      return id;
-    }
-  };
-  let last = Math.max(numbered, ...findings.map(({ number = 0 }) => number));
-  const identified = findings.map(({ id, number, ...finding }) => ({
-    id: id ?? fresh(finding),
-    number: number ?? (isUpheld(finding) && !finding.preExisting ? ++last : undefined),
-    ...finding,
-  }));
-  return { findings: identified, numbered: last };
 }

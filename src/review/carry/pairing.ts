@@ -1,19 +1,24 @@
 import * as z from "zod";
 import { groupBy } from "../../util/collections.js";
 import { flatMapInTurns } from "../../util/turns.js";
-import { everyModel } from "../audit/judges.js";
 import type { Candidate } from "../consensus/consensus.js";
+import { textOf } from "../consensus/similarity.js";
 import type { Context } from "../context.js";
 import { readAnswer } from "../conversation/answers.js";
 import { clipped, fenced, message, systemPrompt } from "../conversation/prompts.js";
+import { everyModel } from "../plan.js";
 import type { Finding } from "../report.js";
 import type { TrackedFinding } from "../state.js";
-import { compareFindings, type Likeness, type Pairing, textOf } from "./identity.js";
+import { compareFindings, type Likeness } from "./identity.js";
 
 const MAX_CHARS = 3000;
 /** Asking about every doubtful pair would cost the square of the findings. */
 const QUESTIONS_PER_CANDIDATE = 2;
 const compareAnswer = z.object({ same: z.boolean() });
+
+/** A finding to audit: raised now, known from before, or both. */
+export type Pairing =
+  { candidate: Candidate; known?: TrackedFinding } | { candidate?: undefined; known: TrackedFinding };
 
 interface Pair extends Likeness {
   candidate: Candidate;

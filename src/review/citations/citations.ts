@@ -30,6 +30,8 @@ export interface Located {
   fileLines: readonly string[];
 }
 
+export type Use = "finding" | "evidence";
+
 type Match = Span & { side: Side };
 type Finder = (side: Side, rows: readonly string[]) => Match | undefined;
 
@@ -37,11 +39,7 @@ type Finder = (side: Side, rows: readonly string[]) => Match | undefined;
  * Looks a quote up at head, else at base. A finding may cite the base side only where the change deletes a line,
  * since the rest of it is at head too; evidence may cite any of it.
  */
-export async function locate(
-  snapshot: Snapshot,
-  cited: Cited,
-  use: "finding" | "evidence",
-): Promise<Located | undefined> {
+export async function locate(snapshot: Snapshot, cited: Cited, use: Use): Promise<Located | undefined> {
   const written = await resolvePath(snapshot, cited.path);
   if (written === undefined) return undefined;
   const near = cited.cell?.line ?? cited.line;
@@ -52,7 +50,7 @@ export async function locate(
     file && snapshot.read("base", path),
     file && snapshot.diff(file),
   ]);
-  const lines = { head: head?.kind === "text" ? head.lines : [], base: base?.kind === "text" ? base.lines : [] };
+  const lines = { head: textLines(head), base: textLines(base) };
   const touchesDeleted = ({ line, endLine }: Span): boolean =>
     diff?.edits.some(
       ({ baseStart, baseCount }) => baseCount > 0 && line < baseStart + baseCount && endLine >= baseStart,
@@ -89,8 +87,33 @@ export async function locate(
   };
 }
 
+/** The same, but a match on the other side does not count. */
+export async function locateOnSide(
+  snapshot: Snapshot,
+  cited: Cited & { side: Side },
+  use: Use,
+): Promise<Citation | undefined> {
+  const found = (await locate(snapshot, cited, use))?.citation;
+  return found?.side === cited.side ? found : undefined;
+}
+
+/** Keeps the quotes that exist: in a dependency, in the repository, or among the lines that `pushes` deleted. */
+export async function checkEvidence(
+  snapshot: Snapshot,
+  offered: readonly Cited[],
+  pushes: readonly Snapshot[] = [],
+): Promise<Citation[]> {
+  const located = offered.map(
+    async (cited) =>
+      (await locateInPackage(snapshot, cited)) ??
+      (await locate(snapshot, cited, "evidence"))?.citation ??
+      locateDeleted(pushes, cited),
+  );
+  return (await Promise.all(located)).flatMap((citation) => citation ?? []);
+}
+
 /** Looks evidence up in the dependency that it names, at the version pinned on its side, else on the other. */
-export async function locateInPackage({ packages }: Snapshot, cited: Cited): Promise<Citation | undefined> {
+async function locateInPackage({ packages }: Snapshot, cited: Cited): Promise<Citation | undefined> {
   if (!packages || !cited.package) return undefined;
   for (const side of cited.side === "base" ? (["base", "head"] as const) : (["head", "base"] as const)) {
     try {
@@ -107,8 +130,8 @@ export async function locateInPackage({ packages }: Snapshot, cited: Cited): Pro
 /** Looks a quote up among the lines that a push has deleted. They may be neither at head nor at base. */
 export async function locateDeleted(pushes: readonly Snapshot[], cited: Cited): Promise<Citation | undefined> {
   for (const pushed of pushes) {
-    const found = (await locate(pushed, { ...cited, side: "base" }, "finding"))?.citation;
-    if (found?.side === "base") return { ...found, side: "head", commit: pushed.base };
+    const found = await locateOnSide(pushed, { ...cited, side: "base" }, "finding");
+    if (found) return { ...found, side: "head", commit: pushed.base };
   }
   return undefined;
 }
@@ -141,10 +164,19 @@ export function fileOf(cited: Pick<Citation, "path" | "package">): string {
   return cited.package ? `${cited.package}/${cited.path}` : cited.path;
 }
 
-type Lines = Pick<Citation, "line" | "endLine">;
+export type Lines = Pick<Citation, "line" | "endLine" | "cell">;
+
+export function textLines(content: Content | undefined): readonly string[] {
+  return content?.kind === "text" ? content.lines : [];
+}
+
+/** Clears the optional fields of the old place, which the new one may lack. */
+export function movedTo<T extends Citation>(cited: T, place: Citation): T {
+  return { ...cited, basePath: undefined, commit: undefined, indent: undefined, cell: undefined, ...place };
+}
 
 /** Links, comments and SARIF need the file's own lines, which in a notebook are not those that models see. */
-export function placeInFile(content: Content | undefined, shown: Lines): Lines & Pick<Citation, "cell"> {
+export function placeInFile(content: Content | undefined, shown: Lines): Lines {
   const origins = content?.kind === "text" ? content.origins : undefined;
   const [first, last] = [origins?.[shown.line - 1], origins?.[shown.endLine - 1]];
   if (!first || !last) return shown;
@@ -153,8 +185,16 @@ export function placeInFile(content: Content | undefined, shown: Lines): Lines &
 }
 
 /** A citation's lines as models and `Snapshot.read` number them. */
-export function shownLines(citation: Lines & Pick<Citation, "cell">): Lines {
+export function shownLines(citation: Lines): Lines {
   return citation.cell ?? citation;
+}
+
+export function linesOverlap(a: Lines, b: Lines): boolean {
+  return a.line <= b.endLine && b.line <= a.endLine;
+}
+
+export function overlaps(a: Citation, b: Citation): boolean {
+  return fileOf(a) === fileOf(b) && a.side === b.side && linesOverlap(shownLines(a), shownLines(b));
 }
 
 function onEitherSide(find: Finder, rows: readonly string[], first: Side = "head"): Match | undefined {
@@ -189,9 +229,4 @@ function asDiff(rows: readonly string[], marker: RegExp, find: Finder, side?: Si
   // A quoted hunk makes two claims, and both must be true.
   const [after, before] = [find("head", without("-")), find("base", without("+"))];
   return after && before && (side === "base" ? before : after);
-}
-
-export function overlaps(a: Citation, b: Citation): boolean {
-  const [one, other] = [shownLines(a), shownLines(b)];
-  return fileOf(a) === fileOf(b) && a.side === b.side && one.line <= other.endLine && other.line <= one.endLine;
 }

@@ -2,14 +2,13 @@ import { compareText, groupBy } from "../../util/collections.js";
 import { LIMITS } from "../../util/limits.js";
 import { eachInTurns, ownTurn } from "../../util/turns.js";
 import { plural } from "../../util/words.js";
-import { type Pairing, textOf } from "../carry/identity.js";
-import { pairUp } from "../carry/pairing.js";
+import { type Pairing, pairUp } from "../carry/pairing.js";
 import type { Context } from "../context.js";
 import type { Claim } from "../panel/claims.js";
 import type { Allocation } from "../scope/allocation.js";
 import type { TrackedFinding } from "../state.js";
 import { byUrgency, type Candidate, mergeClaims } from "./consensus.js";
-import { vectorise } from "./similarity.js";
+import { textOf, vectorise } from "./similarity.js";
 
 /** Comparing findings costs the square of their number, so only so many go on to the audit: the gravest. */
 
@@ -40,7 +39,7 @@ export async function admit(
   for (const path of [...byFile.keys()].sort(compareText)) {
     const compared = upTo(LIMITS.findings, byFile.get(path) ?? [], (a, b) => compareText(a.severity, b.severity));
     // Ahead, since merging cannot pause.
-    await eachInTurns(compared, (claim) => vectorise([textOf(claim)]));
+    await eachInTurns(compared, (claim) => vectorise(textOf(claim)));
     await ownTurn();
     merged.push(...mergeClaims(compared, context.plan));
   }

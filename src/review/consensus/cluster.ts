@@ -11,7 +11,7 @@ const FAR_FACTOR = 0.75;
 /** The gap at which half of the discount for distance applies. */
 const HALFWAY_LINES = 5;
 
-export interface Place {
+interface Place {
   path: string;
   side?: string;
   line?: number;
@@ -44,12 +44,10 @@ interface Group<T extends Remark> {
  */
 export function cluster<T extends Remark>(remarks: readonly T[]): T[][] {
   // Ties go to the earlier remark, so the order must come from the content.
-  const sorted = remarks
+  const items = remarks
     .map((remark) => ({ remark, key: keyOf(remark) }))
     .sort((a, b) => compareText(a.key, b.key))
-    .map(({ remark }) => remark);
-  const vectors = vectorise(sorted.map(({ text }) => text));
-  const items = sorted.map((remark, index) => ({ index, remark, vector: vectors[index] ?? new Map() }));
+    .map(({ remark }, index) => ({ index, remark, vector: vectorise(remark.text) }));
   return agglomerate(items).map(typicalFirst);
 }
 

@@ -1,12 +1,13 @@
 import { compareText, groupBy, unique } from "../../util/collections.js";
 import { LIMITS } from "../../util/limits.js";
-import type { Unnumbered } from "../carry/identity.js";
 import type { Context } from "../context.js";
 import type { Claim } from "../panel/claims.js";
 import type { Plan } from "../plan.js";
 import type { Finding, MergedClaim } from "../report.js";
+import type { Unnumbered } from "../state.js";
 import { votes } from "../verdict/verdict.js";
 import { cluster } from "./cluster.js";
+import { textOf } from "./similarity.js";
 
 /** A finding before its audit. Its `suggestion` is not approved yet. */
 export interface Candidate extends Omit<Finding, "id" | "status" | "state" | "preExisting" | "firstSeen"> {
@@ -25,7 +26,7 @@ export function mergeClaims(claims: readonly Claim[], plan: Panel): Candidate[] 
     .toSorted((a, b) => compareText(tieBreaker(a), tieBreaker(b)))
     .map((claim) => ({
       claim,
-      text: `${claim.title}\n${claim.body}`,
+      text: textOf(claim),
       place: claim,
       reply: claim.seat ? `${claim.seat} ${claim.lens}` : "sweep",
     }));
@@ -74,8 +75,8 @@ function merge(claims: readonly Claim[], plan: Panel): Candidate | undefined {
 
 /** Each wording once, other than the lead's. */
 export function inOtherWords(lead: MergedClaim, claims: readonly MergedClaim[]): MergedClaim[] | undefined {
-  const distinct = new Map(claims.map((claim) => [wordsOf(claim), claim]));
-  distinct.delete(wordsOf(lead));
+  const distinct = new Map(claims.map((claim) => [textOf(claim), claim]));
+  distinct.delete(textOf(lead));
   const others = [...distinct.values()].map(({ line, endLine, severity, title, body }) => ({
     line,
     endLine,
@@ -86,10 +87,6 @@ export function inOtherWords(lead: MergedClaim, claims: readonly MergedClaim[]):
   return others.length > 0 ? others : undefined;
 }
 
-function wordsOf({ title, body }: MergedClaim): string {
-  return `${title}\n${body}`;
-}
-
 /** The claims of this review that a judge is shown beside the candidate's own words, and may call other defects. */
 export function otherClaims(candidate: Candidate): MergedClaim[] {
   return inOtherWords(candidate, candidate.members ?? []) ?? [];
@@ -98,10 +95,10 @@ export function otherClaims(candidate: Candidate): MergedClaim[] {
 /** The candidate without some of its `otherClaims`, which count from 1, and then the candidates that those make. */
 export function splitOff(candidate: Candidate, numbers: readonly number[], plan: Panel): [Candidate, ...Candidate[]] {
   const { members = [] } = candidate;
-  const leaving = otherClaims(candidate).flatMap((claim, at) => (numbers.includes(at + 1) ? wordsOf(claim) : []));
-  const staying = members.filter((claim) => !leaving.includes(wordsOf(claim)));
+  const leaving = otherClaims(candidate).flatMap((claim, at) => (numbers.includes(at + 1) ? textOf(claim) : []));
+  const staying = members.filter((claim) => !leaving.includes(textOf(claim)));
   // A known finding keeps the claims and the votes that it has on record.
-  const isNew = members.some((claim) => wordsOf(claim) === wordsOf(candidate));
+  const isNew = members.some((claim) => textOf(claim) === textOf(candidate));
   const kept =
     leaving.length > 0 && isNew
       ? { ...candidate, ...merge(staying, plan) }

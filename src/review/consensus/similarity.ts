@@ -18,15 +18,19 @@ export type Vector = ReadonlyMap<string, number>;
 /** Each text is compared with many others. Held weakly, so that it costs an idle server no memory. */
 let remembered: WeakRef<Map<string, Vector>> | undefined;
 
+export function textOf({ title, body }: { title: string; body: string }): string {
+  return `${title}\n${body}`;
+}
+
 /**
- * A unit vector of weighted terms for each text. No text affects another's vector: weighing terms by their rarity
+ * A unit vector of weighted terms for a text. No text affects another's vector: weighing terms by their rarity
  * among the findings would discount the very words of a defect that many reviewers found.
  */
-export function vectorise(texts: readonly string[]): Vector[] {
+export function vectorise(text: string): Vector {
   const vectors = remembered?.deref() ?? new Map<string, Vector>();
   remembered = new WeakRef(vectors);
   if (vectors.size > MAX_REMEMBERED) vectors.clear();
-  return texts.map((text) => remember(vectors, text, () => toVector(text)));
+  return remember(vectors, text, () => toVector(text));
 }
 
 function toVector(text: string): Vector {

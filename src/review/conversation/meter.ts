@@ -1,6 +1,7 @@
 import { deadline } from "../../util/deadline.js";
 import type { EventSink } from "../events.js";
-import type { Budget, Model } from "../plan.js";
+import type { Model } from "../plan.js";
+import { everyModel, type Plan } from "../plan.js";
 import type { Usage } from "../report.js";
 import { addSpend, addUsage, NO_SPEND, NO_USAGE, remaining, SPEND_UNITS, type Spend } from "../usage.js";
 import type { Conversation, ConversationMeter, Outcome, Reservation, RunConversation } from "./conversation.js";
@@ -33,14 +34,12 @@ export interface Account {
   add(entry: Entry): Promise<Spend | undefined>;
 }
 
-export interface MeterOptions {
-  budget: Budget;
-  models: readonly Model[];
+export interface MeterInput {
+  plan: Plan;
+  runConversation: RunConversation;
   /** The caps that outlast this review. */
   accounts: readonly Account[];
   onEvent: EventSink;
-  /** Aborts when the review is over, which stops its clocks. */
-  finished: AbortSignal;
 }
 
 /**
@@ -52,55 +51,53 @@ export class Meter {
   usage: Usage = NO_USAGE;
   /** A cap has refused a request. */
   ranOut = false;
-  /** Aborts when the review's time is up, or it is over. It runs from the meter's making. */
-  readonly allTime: AbortSignal;
-  readonly #options: MeterOptions;
+  /** Aborts when the review's time is up, counted from the meter's creation, or when the review is over. */
+  readonly timeLimit: AbortSignal;
+  readonly #panelTimeLimit: AbortSignal;
+  readonly #input: MeterInput;
   #proofCap?: Spend;
   /** The same as `usage`, with the reservations of the requests in flight. */
   #booked: Spend = NO_SPEND;
   /** What each open conversation is expected to need beyond what is booked. */
   readonly #needs = new Map<Conversation<unknown>, Spend>();
 
-  constructor(options: MeterOptions) {
-    this.#options = options;
-    this.allTime = deadline(options.budget.ms, options.finished);
+  /** `finished` aborts when the review is over, which clears the timers. */
+  constructor(input: MeterInput, finished: AbortSignal) {
+    this.#input = input;
+    this.timeLimit = deadline(input.plan.budget.ms, finished);
+    this.#panelTimeLimit = deadline(Math.round(input.plan.budget.ms * PANEL_SHARE), finished);
   }
 
-  wrap(run: RunConversation): RunConversation {
-    const { budget, models, finished } = this.#options;
-    const panelTime = deadline(Math.round(budget.ms * PANEL_SHARE), finished);
-
-    return async <T>(conversation: Conversation<T>, signal: AbortSignal): Promise<Outcome<T>> => {
-      const reviewing = conversation.task === "review" || conversation.task === "sweep";
-      const [share, time] = reviewing ? [PANEL_SHARE, panelTime] : [1, this.allTime];
-      const model = models.find(({ id }) => id === conversation.model);
-      if (!model) throw new Error(`The plan has no model ${conversation.model}`);
-      const cap = conversation.proving
-        ? this.#capOnProofs()
-        : { tokens: budget.tokens * share, usd: budget.usd * share };
-      const meter = this.#open(conversation, model, cap);
-      const started = performance.now();
-      try {
-        const outcome = await run({ ...conversation, meter }, AbortSignal.any([signal, time]));
-        // A stored outcome is part of this review, but the other accounts were charged when it was made.
-        if (meter.usage.calls === 0 && outcome.usage.calls > 0) {
-          this.usage = addUsage(this.usage, outcome.usage);
-          this.#booked = addSpend(this.#booked, chargeFor(model, outcome.usage));
-        }
-        return outcome;
-      } catch (error) {
-        if (signal.aborted || !time.aborted) throw error;
-        const failure = { kind: "budget", detail: "Out of time" } as const;
-        const durationMs = Math.round(performance.now() - started);
-        return { status: "failed", failure, filesRead: [], usage: meter.usage, durationMs };
-      } finally {
-        this.#needs.delete(conversation);
+  async run<T>(conversation: Conversation<T>, signal: AbortSignal): Promise<Outcome<T>> {
+    const { plan, runConversation } = this.#input;
+    const { budget } = plan;
+    const reviewing = conversation.task === "review" || conversation.task === "sweep";
+    const [share, time] = reviewing ? [PANEL_SHARE, this.#panelTimeLimit] : [1, this.timeLimit];
+    const model = everyModel(plan).find(({ id }) => id === conversation.model);
+    if (!model) throw new Error(`The plan has no model ${conversation.model}`);
+    const cap = conversation.proving ? this.#capOnProofs() : { tokens: budget.tokens * share, usd: budget.usd * share };
+    const meter = this.#open(conversation, model, cap);
+    const started = performance.now();
+    try {
+      const outcome = await runConversation({ ...conversation, meter }, AbortSignal.any([signal, time]));
+      // A stored outcome is part of this review, but the other accounts were charged when it was made.
+      if (meter.usage.calls === 0 && outcome.usage.calls > 0) {
+        this.usage = addUsage(this.usage, outcome.usage);
+        this.#booked = addSpend(this.#booked, chargeFor(model, outcome.usage));
       }
-    };
+      return outcome;
+    } catch (error) {
+      if (signal.aborted || !time.aborted) throw error;
+      const failure = { kind: "budget", detail: "Out of time" } as const;
+      const durationMs = Math.round(performance.now() - started);
+      return { status: "failed", failure, filesRead: [], usage: meter.usage, durationMs };
+    } finally {
+      this.#needs.delete(conversation);
+    }
   }
 
   #capOnProofs(): Spend {
-    const { budget } = this.#options;
+    const { budget } = this.#input.plan;
     const most = (unit: keyof Spend): number => Math.min(budget[unit], this.#booked[unit] + budget[unit] * PROOF_SHARE);
     this.#proofCap ??= { tokens: most("tokens"), usd: most("usd") };
     return this.#proofCap;
@@ -127,21 +124,21 @@ export class Meter {
         // Decided at once, so that a request that cannot fit does not crowd out a smaller one.
         const fits = !isOverdrawn(remaining(cap, addSpend(this.#booked, request)));
         this.#needs.set(conversation, request);
-        const hold = fits ? await reserve([review, ...this.#options.accounts], model, request) : undefined;
-        if (!hold) {
+        const booking = fits ? await book([review, ...this.#input.accounts], model, request) : undefined;
+        if (!booking) {
           this.ranOut = true;
           return undefined;
         }
         return {
-          maxOutput: affordableReply(model, promptTokens, hold.left),
+          maxOutput: affordableReply(model, promptTokens, booking.left),
           settle: (usage) => {
-            if (!usage) return hold.settle(NO_SPEND);
+            if (!usage) return booking.settle(NO_SPEND);
             const charge = chargeFor(model, usage);
             meter.usage = addUsage(meter.usage, usage);
             meter.charged = addSpend(meter.charged, charge);
             this.usage = addUsage(this.usage, usage);
-            this.#options.onEvent({ type: "spent", model: model.id, usage });
-            return hold.settle(charge, usage);
+            this.#input.onEvent({ type: "spent", model: model.id, usage });
+            return booking.settle(charge, usage);
           },
         };
       },
@@ -150,18 +147,18 @@ export class Meter {
   }
 }
 
-interface Hold {
+interface Booking {
   /** What each account has left besides. */
   left: Spend[];
   settle(charge: Spend, usage?: Usage): Promise<void>;
 }
 
 /** Books `amount` in every account, or in none if it passes a cap. */
-async function reserve(accounts: readonly Account[], model: Model, amount: Spend): Promise<Hold | undefined> {
+async function book(accounts: readonly Account[], model: Model, amount: Spend): Promise<Booking | undefined> {
   const request = { at: Date.now(), model: model.id };
   const unknown = model.price(NO_USAGE) === null ? amount : NO_SPEND;
   const answers = await Promise.all(accounts.map((account) => account.add({ ...request, ...amount, unknown })));
-  const hold: Hold = {
+  const booking: Booking = {
     left: answers.filter((left) => left !== undefined),
     async settle(charge, usage) {
       const unpriced = usage?.cost === null;
@@ -171,8 +168,8 @@ async function reserve(accounts: readonly Account[], model: Model, amount: Spend
       await Promise.all(accounts.map((account, index) => account.add(answers[index] ? rest : whole)));
     },
   };
-  if (!hold.left.some(isOverdrawn)) return hold;
-  await hold.settle(NO_SPEND);
+  if (!booking.left.some(isOverdrawn)) return booking;
+  await booking.settle(NO_SPEND);
   return undefined;
 }
 

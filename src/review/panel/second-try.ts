@@ -1,14 +1,16 @@
+import { linesOverlap } from "../citations/citations.js";
 import { squeeze } from "../citations/quotes.js";
 import { cluster } from "../consensus/cluster.js";
+import { textOf } from "../consensus/similarity.js";
 import type { CheckedAnswer, CheckedClaim } from "./claims.js";
 
 type Likeness = (earlier: CheckedClaim, later: CheckedClaim) => boolean;
 
 const alike = (a: string, b: string): boolean => a !== "" && squeeze(a).toLowerCase() === squeeze(b).toLowerCase();
 const sameWords: Likeness = (a, b) => alike(a.title, b.title) || alike(a.body, b.body);
-const samePlace: Likeness = (a, b) => a.path === b.path && a.line <= b.endLine && b.line <= a.endLine;
+const samePlace: Likeness = (a, b) => a.path === b.path && linesOverlap(a, b);
 const sameDefect: Likeness = (...pair) => {
-  const remarks = pair.map((place, at) => ({ place, text: `${place.title}\n${place.body}`, reply: String(at) }));
+  const remarks = pair.map((place, at) => ({ place, text: textOf(place), reply: String(at) }));
   return cluster(remarks).length === 1;
 };
 

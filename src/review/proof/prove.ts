@@ -1,15 +1,15 @@
 import pLimit from "p-limit";
 import { compareText } from "../../util/collections.js";
-import { chooseJudges, everyModel } from "../audit/judges.js";
-import { raisersOf } from "../audit/new.js";
-import type { RulingSubject } from "../audit/ruling.js";
-import type { Context, Question } from "../context.js";
-import type { FailureKind } from "../failures.js";
+import { chooseJudges, isIndependent, raisersOf, sweeperOf } from "../audit/judges.js";
+import type { RulingSubject } from "../audit/question.js";
+import type { Context } from "../context.js";
+import { firstAnswer } from "../context.js";
 import type { Model } from "../plan.js";
-import type { Citation, Finding, Proof, Usage } from "../report.js";
+import { everyModel } from "../plan.js";
+import type { Citation, Finding, Proof } from "../report.js";
 import type { Reviewed } from "../state.js";
 import type { CrossChecked } from "../tasks/outside-claims.js";
-import { addUsage } from "../usage.js";
+import { addUsage, NO_USAGE } from "../usage.js";
 import { byPriority, isStanding } from "../verdict/verdict.js";
 import { type Checked, checkTest } from "./check.js";
 import { acceptanceQuestion, proofQuestion } from "./questions.js";
@@ -39,10 +39,9 @@ export async function proveFindings(
 ): Promise<Reviewed> {
   const started = performance.now();
   const { sweep, durationMs } = reviewed.review;
-  const sweeper = sweep?.answeredBy ?? sweep?.model;
   let soFar = reviewed;
-  await inTurn(context, dueForProof(context, reviewed.findings), async (finding) => {
-    const proof = await prove(context, { ...finding, citation: finding }, raisersOf({ sweeper }, finding));
+  await proveEach(context, dueForProof(context, reviewed.findings), async (finding) => {
+    const proof = await prove(context, { ...finding, citation: finding }, raisersOf(finding, sweeperOf(sweep)));
     soFar = {
       ...soFar,
       findings: soFar.findings.map((each) => (each.id === finding.id ? { ...each, proof } : each)),
@@ -74,13 +73,13 @@ export async function proveClaims(
     .sort((a, b) => compareText(a.severity ?? "P2", b.severity ?? "P2"))
     .slice(0, prover?.limit);
   const proofs = new Map<CrossChecked, Proof>();
-  await inTurn(context, due, async (claim) => {
+  await proveEach(context, due, async (claim) => {
     proofs.set(claim, await prove(context, { ...claim, citation: placeOf(claim) }, claim.models ?? []));
   });
   return claims.map((claim) => ({ ...claim, proof: proofs.get(claim) }));
 }
 
-async function inTurn<T>({ emit }: Context, due: readonly T[], work: (each: T) => Promise<void>): Promise<void> {
+async function proveEach<T>({ emit }: Context, due: readonly T[], work: (each: T) => Promise<void>): Promise<void> {
   let done = 0;
   if (due.length > 0) emit({ type: "proving", done, total: due.length });
   const limit = pLimit(AT_ONCE);
@@ -91,84 +90,60 @@ async function inTurn<T>({ emit }: Context, due: readonly T[], work: (each: T) =
   for (const result of results) if (result.status === "rejected") throw result.reason;
 }
 
-type Answered<T> = { answer: T; model: Model } | { answer?: undefined; error: FailureKind };
-type FirstAnswer = <T>(models: readonly Model[], ask: (model: Model) => Promise<Question<T>>) => Promise<Answered<T>>;
-
 /** Rejects only if the work is cancelled. */
 async function prove(context: Context, subject: RulingSubject, raisers: readonly string[]): Promise<Proof> {
   context.signal.throwIfAborted();
   const started = performance.now();
-  const spent: Usage[] = [];
-  const firstAnswer: FirstAnswer = async (models, question) => {
-    let error: FailureKind | undefined;
-    for (const model of models) {
-      const outcome = await context.ask({ ...(await question(model)), proving: true });
-      spent.push(outcome.usage);
-      if (outcome.status === "done") return { answer: outcome.answer, model };
-      error ??= outcome.failure.kind;
-      if (outcome.failure.kind === "budget") break;
-    }
-    return { error: error ?? "internal" };
+  let usage = NO_USAGE;
+  const ask: Context["ask"] = async (question) => {
+    const outcome = await context.ask(question);
+    usage = addUsage(usage, outcome.usage);
+    return outcome;
   };
-  const checked = await attempt(context, subject, raisers, firstAnswer).catch((error: unknown): Checked => {
+  const checked = await writeAndJudge({ ...context, ask }, subject, raisers).catch((error: unknown): Checked => {
     context.signal.throwIfAborted();
     reportFailure(context, error);
     return { status: "inconclusive", reason: "internal" };
   });
   context.signal.throwIfAborted();
   const { head } = context.snapshot;
-  return {
-    ...checked,
-    head,
-    writtenAt: head,
-    usage: addUsage(...spent),
-    durationMs: Math.round(performance.now() - started),
-  };
+  return { ...checked, head, writtenAt: head, usage, durationMs: Math.round(performance.now() - started) };
 }
 
 /** Whoever made the claim writes its test, which leaves the judge independent of both. */
-async function attempt(
-  context: Context,
-  subject: RulingSubject,
-  raisers: readonly string[],
-  firstAnswer: FirstAnswer,
-): Promise<Checked> {
+async function writeAndJudge(context: Context, subject: RulingSubject, raisers: readonly string[]): Promise<Checked> {
   const { plan } = context;
   const path = subject.citation?.path ?? "";
   const [recipe, run] = [plan.prover?.recipeFor(path), await openRunner(context, path)];
   if (!recipe || !run) return { status: "inconclusive", reason: "no_sandbox" };
 
-  let obstacle: Pick<Proof, "reason" | "output"> | undefined;
+  let setupFailure: Pick<Proof, "reason" | "output"> | undefined;
   const watched: RunTest = async (trial) => {
     const result = await run(trial);
     if (result.status === "inconclusive" && result.reason === "setup_failed")
-      obstacle = { reason: result.reason, output: result.output.slice(-2000) };
+      setupFailure = { reason: result.reason, output: result.output.slice(-2000) };
     return result;
   };
   const rank = (model: Model): number =>
     (raisers.includes(model.id) ? 0 : 2) + (plan.panel.some(({ id }) => id === model.id) ? 0 : 1);
   const writers = everyModel(plan).sort((a, b) => rank(a) - rank(b));
-  const written = await firstAnswer(writers.slice(0, 2), (model) =>
+  const written = await firstAnswer(context, writers.slice(0, 2), (model) =>
     proofQuestion(context, model, subject, recipe, watched),
   );
   if (!written.answer) return { status: "inconclusive", reason: "model_failed", errorKind: written.error };
   const { reasoning, test, edits } = written.answer;
-  const model = written.model.id;
-  if (!test) return { status: "inconclusive", reason: "untestable", ...obstacle, model, reasoning };
+  const { model } = written;
+  if (!test) return { status: "inconclusive", reason: "untestable", ...setupFailure, model, reasoning };
 
   const checked = { ...(await checkTest(run, test, edits ?? [])), model, reasoning };
   if (checked.status !== "proven") return checked;
+  const authors = [...raisers, model];
   // Where no judge is independent, the writer at least comes last.
-  const judges = chooseJudges(plan, [...raisers, model]).sort(
-    (a, b) => Number(a.model.id === model) - Number(b.model.id === model),
-  );
-  const ruled = await firstAnswer(
-    judges.map((judge) => judge.model),
-    (judge) => acceptanceQuestion(context, judge, subject, checked),
-  );
+  const judges = chooseJudges(plan, authors).sort((a, b) => Number(a.id === model) - Number(b.id === model));
+  const ruled = await firstAnswer(context, judges, (judge) => acceptanceQuestion(context, judge, subject, checked));
   const unproven = { ...checked, status: "inconclusive" as const };
   if (!ruled.answer) return { ...unproven, reason: "model_failed", errorKind: ruled.error };
-  const independent = judges.some((each) => each.model === ruled.model && each.independent);
-  const judge = { model: ruled.model.id, independent, reasoning: ruled.answer.reasoning };
+  const independent = isIndependent(plan, authors, ruled.model);
+  const judge = { model: ruled.model, independent, reasoning: ruled.answer.reasoning };
   return ruled.answer.ruling === "confirmed" ? { ...checked, judge } : { ...unproven, reason: "not_accepted", judge };
 }

@@ -3,7 +3,7 @@ import * as z from "zod";
 import type { Recipe, TestResult } from "../../sandbox/sandbox.js";
 import { readAsset } from "../../util/assets.js";
 import { parseJson } from "../../util/json.js";
-import { describeSubject, excerpt, type RulingSubject, rulingQuestion } from "../audit/ruling.js";
+import { describeSubject, excerpt, type RulingSubject, rulingQuestion } from "../audit/question.js";
 import { normalisePath } from "../citations/paths.js";
 import type { Context, Question } from "../context.js";
 import { type RulingAnswer, readAnswer, readRulingAnswer } from "../conversation/answers.js";
@@ -46,6 +46,7 @@ export async function proofQuestion(
   return {
     ...(await rulingQuestion(context, writer, subject)),
     task: "proof",
+    proving: true,
     system: systemPrompt("proof"),
     instruction: prompt("proof", {
       ...(await showClaim(context, subject)),
@@ -69,6 +70,7 @@ export async function acceptanceQuestion(
   const changes = edits?.map((edit) => `${showPath(edit.path)}\n${asDiff(edit)}`).join("\n\n");
   return {
     ...(await rulingQuestion(context, judge, subject)),
+    proving: true,
     system: systemPrompt("proof-ruling"),
     instruction: prompt("proof-ruling", {
       ...(await showClaim(context, subject)),

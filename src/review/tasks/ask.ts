@@ -1,9 +1,10 @@
 import type * as z from "zod";
-import { checkEvidence } from "../audit/ruling.js";
-import { type Consulted, type Context, consult } from "../context.js";
+import { checkEvidence } from "../citations/citations.js";
+import type { Answered, Context } from "../context.js";
 import { askAnswer, readAnswer, replyAnswer, uncited } from "../conversation/answers.js";
 import { clipped, fenced, message, prompt, systemPrompt } from "../conversation/prompts.js";
 import type { Citation } from "../report.js";
+import { consult } from "./consult.js";
 
 const MAX_CHARS = 8000;
 
@@ -23,7 +24,7 @@ export async function explain(
   question: string,
   thread: string,
   task: "ask" | "reply" = "ask",
-): Promise<Consulted<Explanation>> {
+): Promise<Answered<Explanation>> {
   const { snapshot } = context;
   return consult<Explanation>(context, {
     task,

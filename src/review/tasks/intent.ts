@@ -1,13 +1,14 @@
 import { hashOf } from "../../util/hash.js";
-import { checkEvidence } from "../audit/ruling.js";
-import { identify, type Unnumbered } from "../carry/identity.js";
+import { identify } from "../carry/numbering.js";
+import { checkEvidence } from "../citations/citations.js";
 import { squeeze } from "../citations/quotes.js";
-import { type Context, consult } from "../context.js";
+import type { Context } from "../context.js";
 import { intentAnswer, readAnswer, uncited } from "../conversation/answers.js";
 import { clipped, fenced, message, prompt, systemPrompt, visibleText } from "../conversation/prompts.js";
 import type { Criterion, Finding, Intent } from "../report.js";
-import type { Reviewed } from "../state.js";
+import type { Reviewed, Unnumbered } from "../state.js";
 import { addUsage } from "../usage.js";
+import { consult } from "./consult.js";
 
 const MAX_ISSUE_CHARS = 8000;
 /** Free prose is left to the correctness lens, which compares it with the code anyway. */

@@ -3,14 +3,15 @@ import { parseJson } from "../../util/json.js";
 import { LIMITS } from "../../util/limits.js";
 import { ownTurn } from "../../util/turns.js";
 import { grouped } from "../../util/words.js";
-import { requestRuling, toAudit } from "../audit/judge.js";
-import { type Cited, locate, placeInFile } from "../citations/citations.js";
+import { requestRuling, statusOf, toAudit } from "../audit/judges.js";
+import { type Cited, locateOnSide, placeInFile } from "../citations/citations.js";
 import { resolvePath } from "../citations/paths.js";
-import { type Context, consult } from "../context.js";
+import type { Context } from "../context.js";
 import { extractAnswer, readAnswer } from "../conversation/answers.js";
 import { fenced, message, systemPrompt, visibleText } from "../conversation/prompts.js";
 import type { FailureKind } from "../failures.js";
 import type { Audit, Citation, Proof, Severity } from "../report.js";
+import { consult } from "./consult.js";
 
 /** Up to 12,000 characters, ending with a line where there is one. */
 const PIECE = /.{1,12000}(?:\n|$)|.{1,12000}/gsu;
@@ -134,7 +135,7 @@ async function checkClaim(context: Context, { place, ...said }: OutsideClaim): P
     ...claim,
     citation,
     audit,
-    outcome: fixed ? "fixed" : audit.ruling === "clarified" ? "confirmed" : audit.ruling,
+    outcome: fixed ? "fixed" : statusOf(audit),
   };
 }
 
@@ -160,12 +161,12 @@ async function findPlace({ snapshot }: Context, place: Cited): Promise<Citation 
   // Others see a notebook as JSON: they count its lines, and quote a line of code as a string.
   const line = content.origins ? content.origins.findIndex((origin) => origin.line === place.line) + 1 : place.line;
   const code = content.origins && parseJson(place.quote.trim().replace(/,$/, ""));
-  if (hasCode(place)) {
-    const found = (
-      await locate(snapshot, { ...place, line, ...(typeof code === "string" && { quote: code }) }, "evidence")
-    )?.citation;
-    return found?.side === side ? found : undefined;
-  }
+  if (hasCode(place))
+    return locateOnSide(
+      snapshot,
+      { ...place, side, line, quote: typeof code === "string" ? code : place.quote },
+      "evidence",
+    );
   const quote = content.lines[line - 1]?.trim();
   return quote === undefined ? undefined : { path, side, ...placeInFile(content, { line, endLine: line }), quote };
 }

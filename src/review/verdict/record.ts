@@ -1,11 +1,11 @@
 import type { Snapshot } from "../../repo/snapshot.js";
 import { compareText, unique } from "../../util/collections.js";
-import { everyModel } from "../audit/judges.js";
-import type { Audited } from "../audit/new.js";
+import type { Audited } from "../audit/audit.js";
 import type { Workload } from "../carry/coverage.js";
 import type { Context } from "../context.js";
 import { assumedPriceNotes } from "../conversation/prices.js";
 import type { PanelResult } from "../panel/panel.js";
+import { everyModel } from "../plan.js";
 import type { Intent, Overview, Run } from "../report.js";
 import type { Allocation } from "../scope/allocation.js";
 import type { ReviewRecord } from "../state.js";

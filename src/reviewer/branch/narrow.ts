@@ -3,7 +3,7 @@ import path from "node:path";
 import type { LocalSource } from "../../repo/local.js";
 import type { Snapshot } from "../../repo/snapshot.js";
 import { recall } from "../../review/carry/recall.js";
-import { locate } from "../../review/citations/citations.js";
+import { locateOnSide } from "../../review/citations/citations.js";
 import { squeeze } from "../../review/citations/quotes.js";
 import type { Coverage, Reviewed, ReviewState, TrackedFinding } from "../../review/state.js";
 import { isStanding } from "../../review/verdict/verdict.js";
@@ -35,7 +35,7 @@ export async function divide(
   async function isInWorkLeftOut(finding: TrackedFinding): Promise<boolean> {
     if (!leftOut.has(finding.path) || snapshot.hides(finding.path)) return false;
     const onDisk = await readFile(path.join(workTree, finding.path), "utf8").catch(() => "");
-    const isAtHead = (await locate(snapshot, { ...finding, side: "head" }, "evidence"))?.citation.side === "head";
+    const isAtHead = Boolean(await locateOnSide(snapshot, { ...finding, side: "head" }, "evidence"));
     const isThere = finding.side === "head";
     return squeeze(onDisk).includes(squeeze(finding.quote)) === isThere && isAtHead !== isThere;
   }

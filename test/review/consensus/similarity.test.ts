@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import { cosine, vectorise } from "../../../src/review/consensus/similarity.js";
 
 function similarity(...texts: string[]) {
-  const [a, b] = vectorise(texts);
+  const [a, b] = texts.map(vectorise);
   return cosine(a, b);
 }
 
