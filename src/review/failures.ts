@@ -84,18 +84,18 @@ export interface Failure {
   kind: FailureKind;
   /** For the operator only. */
   detail?: string;
-  /** How long the provider asked us to stay away. */
+  /** How long the provider asked us to wait. */
   retryAfterMs?: number;
 }
 
 const TRANSIENT: readonly FailureKind[] = ["rate_limit", "server", "connection", "timeout", "stalled", "code_host"];
 
-/** The cause passes by itself, so the same request may succeed later. */
+/** The cause is temporary, so the same request may succeed later. */
 export function isTransient(kind: FailureKind | undefined): boolean {
   return kind !== undefined && TRANSIENT.includes(kind);
 }
 
-/** The least wait before a review with these failures is tried again. Nothing if no cause will pass. */
+/** The least wait before a review with these failures is tried again. Undefined if none is temporary. */
 export function retryDelay(failures: readonly Failure[]): number | undefined {
   const waits = failures.filter(({ kind }) => isTransient(kind)).map(({ retryAfterMs = 0 }) => retryAfterMs);
   return waits.length > 0 ? Math.max(...waits) : undefined;

@@ -2,8 +2,8 @@ import { audit } from "./audit/audit.js";
 import { chooseWorkload, recordCoverage } from "./carry/coverage.js";
 import { identify } from "./carry/numbering.js";
 import { type Resolutions, recall } from "./carry/recall.js";
-import { admit, without } from "./consensus/admission.js";
 import { rejectedClaims } from "./consensus/consensus.js";
+import { mergeAndPair, withoutUnjudged } from "./consensus/limit.js";
 import type { Context } from "./context.js";
 import { runPanel } from "./panel/panel.js";
 import { keepProofs, rerunProofs } from "./proof/rerun.js";
@@ -24,7 +24,7 @@ export async function runReview(context: Context, prior: ReviewState, resolution
     runPanel(context, allocation),
     checkIntent(context, prior.review?.intent, workload.sameDiff),
   ]);
-  const { pairings, leftOut } = await admit(context, panel.claims, known);
+  const { pairings, leftOut } = await mergeAndPair(context, panel.claims, known);
   const audited = await audit(context, pairings, panel);
 
   const findings = [
@@ -38,7 +38,7 @@ export async function runReview(context: Context, prior: ReviewState, resolution
     coverage: recordCoverage(snapshot, plan, workload, leftOut.length > 0 ? [] : allocation.files, panel),
     review: recordReview(context, prior.review, {
       workload,
-      allocation: without(allocation, leftOut),
+      allocation: withoutUnjudged(allocation, leftOut),
       panel,
       intent,
       audited,

@@ -93,13 +93,13 @@ export interface LinkedIssues {
 export interface Request {
   /** Ask the models again, whatever they have said before. */
   afresh: boolean;
-  /** Whoever asks may not dismiss a finding, so asking again must not draw a milder ruling either. */
+  /** Whoever asks may not dismiss a finding, so asking again must not make a ruling milder either. */
   keepRulings?: boolean;
   /** Only these lenses, if the others have already seen this head. */
   lenses?: readonly string[];
   /** These lenses in place of the policy's, and no sweep. */
   only?: readonly string[];
-  /** What may run in the sandbox: the change's `code`, or on a maintainer's word its `setup` too. By default nothing. */
+  /** What may run in the sandbox: the change's `code`, or if a maintainer asks its `setup` too. By default nothing. */
   runs?: "code" | "setup";
 }
 

@@ -271,7 +271,7 @@ export interface Report {
   uncommitted: boolean;
   verdict: Verdict;
   complete: boolean;
-  /** What the first line must admit, such as "no security review". */
+  /** The gaps that the first line must name, such as "no security review". */
   shortfalls: string[];
   lenses: LensInfo[];
   models: ModelReview[];

@@ -14,7 +14,7 @@ const MAX_QUOTE_CHARS = 600;
 /** The same array each time, so that it is indexed once. */
 const ruleLines = new WeakMap<Guidance, string[]>();
 
-export interface Fitted {
+interface Fitted {
   rule: Guidance;
   /** How much of its text there is room for. */
   chars: number;
@@ -38,10 +38,6 @@ export function fitRules(rules: readonly Guidance[], maxChars: number): Fitted[]
     if (chars > 0) left = room - chars;
     return { rule, chars };
   });
-}
-
-export function isCut({ rule, chars }: Fitted): boolean {
-  return chars < rule.text.length;
 }
 
 /** Looks only in the trusted text that covers `path`, so a change cannot write the rule that it is held to. */

@@ -13,7 +13,7 @@ export interface Basis {
   base: string;
   /** A hash of all the code at head, since a fix can be anywhere. */
   code: string;
-  /** The merge base, and a hash of what it has of the changed files. They decide what is the change's doing. */
+  /** The merge base, and a hash of what it has of the changed files. They decide what is pre-existing. */
   mergeBase: string;
   replaced: string;
 }
@@ -39,7 +39,7 @@ export interface History {
   /** Hashes of the function around it: now, and when its thread was opened. */
   block?: string;
   raisedBlock?: string;
-  /** Hashes of the functions that replies have cited against it, and that a judge has weighed. */
+  /** Hashes of the functions that replies have cited against it, and that a judge has seen. */
   heard?: string[];
   /** Who resolved its thread. Each resolution is acted on once. */
   resolvedBy?: string;
@@ -99,7 +99,7 @@ export interface Notice {
 }
 
 /** A head is one commit, proposed to one branch. */
-export interface Head {
+interface Head {
   head: string;
   /** Absent in some states of format 1. */
   baseBranch?: string;

@@ -63,7 +63,7 @@ export function remaining(cap: Spend, spent: Spend): Spend {
   return addSpend(cap, { tokens: -spent.tokens, usd: -spent.usd });
 }
 
-/** No money left is not yet the end: a cap of $0 allows models that are free. */
+/** Exactly $0 left does not count, since a cap of $0 allows models that are free. */
 export function isUsedUp(left: Spend | undefined): boolean {
   return left !== undefined && (left.tokens <= 0 || left.usd < 0);
 }

@@ -1,5 +1,4 @@
 import { join } from "node:path";
-import pLimit from "p-limit";
 import { matchGlobs } from "../config/globs.js";
 import { lensName } from "../config/lenses.js";
 import { readNeverSend } from "../config/never-send.js";
@@ -13,23 +12,18 @@ import type { ModelPool } from "../models/pool.js";
 import { lockChanges, lockNotes } from "../packages/changes.js";
 import { Dependencies } from "../packages/dependencies.js";
 import { findCopies } from "../repo/copies.js";
-import { type ChangedFile, listChangedFiles } from "../repo/diff.js";
+import { listChangedFiles } from "../repo/diff.js";
 import { MaskedFiles } from "../repo/masked-files.js";
-import { isGarbled, READS_AT_ONCE } from "../repo/objects.js";
 import { askInTurns, Snapshot } from "../repo/snapshot.js";
 import type { Source } from "../repo/source.js";
-import { guidanceLimit } from "../review/conversation/briefing.js";
+import { encodingNotes, ruleNotes } from "../review/notes.js";
 import type { Lens, Plan, Request } from "../review/plan.js";
-import { everyModel } from "../review/plan.js";
-import { fitRules, isCut } from "../review/rules.js";
 import { chooseScope, type ScopeRules, splitRename } from "../review/scope/scope.js";
 import type { Masker } from "../secrets/mask.js";
-import { groupBy, unique } from "../util/collections.js";
+import { unique } from "../util/collections.js";
 import { hashOf } from "../util/hash.js";
 import { filterInTurns, flatMapInTurns } from "../util/turns.js";
-import { listed, plural } from "../util/words.js";
-
-const MAX_NAMED = 5;
+import { plural } from "../util/words.js";
 
 export interface Prepared {
   snapshot: Snapshot;
@@ -47,12 +41,12 @@ export async function prepare(
 ): Promise<Prepared> {
   const { store, base, head } = source;
   // Before any work starts: if this throws, nobody would be waiting for that work to fail.
-  const seated = choosePanel(policy, settings.panel);
+  const chosenPanel = choosePanel(policy, settings.panel);
   const [neverSend, trusted, changed, panel, auditors] = await Promise.all([
     readNeverSend(source, policy),
     TrustedFiles.open(store, source.trusted),
     listChangedFiles(store, base, head),
-    Promise.all(seated.map((model) => pool.describe(model))),
+    Promise.all(chosenPanel.map((model) => pool.describe(model))),
     Promise.all(settings.auditors.map((model) => pool.describe(model))),
   ]);
   const listedBy = await askInTurns(changed, neverSend.hiddenBy);
@@ -102,16 +96,7 @@ export async function prepare(
   const unseen = paths.some(isPolicyFile)
     ? await filterInTurns((await store.tree(head)).keys(), (path) => hiddenBy(path) === "change" && !touched.has(path))
     : [];
-  const cuts = everyModel({ panel, auditors }).flatMap((model) => {
-    const cut = fitRules(guidance, guidanceLimit(model)).filter(isCut);
-    return cut.length > 0 ? { model: model.id, files: firstFew(unique(cut.map(({ rule }) => rule.file))) } : [];
-  });
   const broken = written.unused.filter((each) => each.broken);
-  const garbled = unique([
-    ...(await notUtf8(snapshot, scope.files)),
-    ...guidance.filter(({ text }) => text.includes("\ufffd")).map(({ file }) => file),
-    ...lenses.filter(({ instructions }) => instructions.includes("\ufffd")).map(({ name }) => `lenses/${name}.md`),
-  ]);
   const notes = [
     ...(scope.files.length === 0 ? lockNotes(locks) : []),
     ...(title + description === source.title + source.description
@@ -120,13 +105,8 @@ export async function prepare(
     ...(unseen.length > 0
       ? [`This change's own \`never_send\` kept ${plural(unseen.length, "unchanged file")} from the models.`]
       : []),
-    ...(garbled.length > 0 ? [`Not UTF-8, so models could read only the ASCII: ${firstFew(garbled)}.`] : []),
-    ...broken.slice(0, MAX_NAMED).map(({ file, reason }) => `Rules in \`${file}\` were not used: ${reason}.`),
-    ...(broken.length > MAX_NAMED ? ["More rules were not used. `crosscheck doctor` lists them all."] : []),
-    ...[...groupBy(cuts, ({ files }) => files)].map(
-      ([files, alike]) =>
-        `The rules are too long for ${firstFew(alike.map(({ model }) => model))}, so these may have been cut or left out: ${files}.`,
-    ),
+    ...(await encodingNotes(snapshot, { files: scope.files, guidance, lenses })),
+    ...ruleNotes({ guidance, panel, auditors }, broken),
   ];
   return {
     snapshot,
@@ -164,19 +144,7 @@ export async function prepare(
   };
 }
 
-async function notUtf8(snapshot: Snapshot, files: readonly ChangedFile[]): Promise<string[]> {
-  const garbled = await pLimit(READS_AT_ONCE).map(files, async ({ path, head }) =>
-    isGarbled(await snapshot.read(head ? "head" : "base", path)) ? path : [],
-  );
-  return garbled.flat();
-}
-
-function firstFew(paths: readonly string[]): string {
-  const shown = paths.slice(0, MAX_NAMED).map((path) => `\`${path}\``);
-  return listed(paths.length > MAX_NAMED ? [...shown, `${paths.length - MAX_NAMED} more`] : shown);
-}
-
-/** One lens takes the written rules on, so that they cost no conversation of their own. */
+/** One lens also checks the written rules, so that they cost no conversation of their own. */
 function checksRules({ name }: Lens, policy: Policy): boolean {
   const names = policy.lenses.map(lensName);
   const chosen = ["conventions", "correctness"].find((each) => names.includes(each)) ?? names[0];

@@ -67,7 +67,7 @@ export async function withTarget<T>(target: Target, access: Access, use: (opened
     const { afresh = false, remember } = target;
     const narrow = Boolean(source.selects ?? request.only);
     branch = remember ? await openBranch(source, reviewer, { afresh, narrow, signal, warn }) : undefined;
-    const prepared = await reviewer.prepare(keepingList(source, target), policy, request);
+    const prepared = await reviewer.prepare(withBaseNeverSend(source, target), policy, request);
     const edited = [...prepared.snapshot.files.map((file) => file.path), ...(source.untracked ?? [])].find(
       isPolicyFile,
     );
@@ -80,7 +80,7 @@ export async function withTarget<T>(target: Target, access: Access, use: (opened
   }
 }
 
-/** The first line admits what a narrower review leaves out. Files that it leaves out are among the skipped. */
+/** Adds to `shortfalls` what a narrower review leaves out. Files that it leaves out are among the skipped. */
 export async function reviewTarget(opened: Opened, reviewer: Reviewer, options: RunOptions): Promise<Report> {
   const report = await (opened.branch ? opened.branch.review(opened, options) : reviewer.run(opened, options));
   const { only } = opened.plan.request;
@@ -92,7 +92,7 @@ export async function reviewTarget(opened: Opened, reviewer: Reviewer, options: 
 }
 
 /** The repository's `never_send` counts under any policy. */
-function keepingList(source: Source, { policy }: Target): Source {
+function withBaseNeverSend(source: Source, { policy }: Target): Source {
   const { branches = [], trusted } = source;
   return policy === undefined ? source : { ...source, branches: [...branches, { name: "the base", commit: trusted }] };
 }
@@ -153,7 +153,7 @@ async function withPullRequest<T>(target: Target, access: Access, use: (opened: 
   try {
     const policy = await choosePolicy(target, access, checkout.policyFile);
     const prepared = await access.reviewer.prepare(
-      keepingList(await checkout.source(), target),
+      withBaseNeverSend(await checkout.source(), target),
       policy,
       requestFor(target, checkout.lensNames, hosted.pull.fromFork),
     );

@@ -36,7 +36,7 @@ const NAME = `(?:(${PASSWORD_NAME.source})|${KEY_NAME.source})`;
 const ASSIGNS = /["'\]]{0,2}(?:[ \t]{0,40}(?:(?:: ?&?\w{1,20}|string) )?(?:={1,3}>?|:=?)|>|\r?\n[ \t]{0,40}value:)/;
 const VALUE = /[ \t]{0,40}(?:[bru]?\\?(["'`]))?([^\s"'`<\\]{8,2000})/;
 const ASSIGNMENT = new RegExp(NAME + ASSIGNS.source + VALUE.source, "gi");
-/** Every token of secretlint's has such a stretch. */
+/** Every token that secretlint knows contains one of these. */
 const LONG_WORD = /(?<![\w-])(?=[\w-]{0,60}\d)[\w-]{20,}/g;
 
 /** A pattern for `git grep -P`. A file in which it matches no line holds nothing that `findSecrets` would find. */
@@ -45,7 +45,7 @@ export const MAY_HOLD_SECRET = [
   `(?i:${ASSIGNMENT.source}|${NAME}["']?\\r?$)`,
 ].join("|");
 
-/** A reference to a value, or a gap for one. */
+/** A reference to a value, or a placeholder for one. */
 const PLACEHOLDER = /^[$%@!]\w|^[),;\]}]|[$#%][{(]|\{\{|\{\w*\}|^[<[{(]|^%|\.{3}|…|\*{3}|x{6}|\[redacted\]/i;
 const DUMMY = /pass|pwd|secret|token|test|example|sample|dummy|fake|mock|change|your|admin|user|foo|bar\b|1234|oauth/i;
 /** Too long for a word, and in one case, unlike a name in camel case. */
@@ -70,13 +70,13 @@ export async function findSecrets(text: string, isCode: boolean): Promise<Secret
   ];
 }
 
-/** Names are made of words and numbers. In a generated value, letters, capitals and digits take turns. */
+/** Names are made of words and numbers. In a generated value, letters, capitals and digits alternate. */
 export function isRandom(value: string): boolean {
   const parts = value.match(/[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+/g) ?? [];
-  const turns = parts.length - (value.match(/[a-z\d]+/gi) ?? []).length;
+  const switches = parts.length - (value.match(/[a-z\d]+/gi) ?? []).length;
   const { length } = parts.join("");
   const inWords = parts.filter((part) => /^[A-Z][a-z]{3}/.test(part)).join("").length;
-  return turns >= 3 && length / (turns + 1) < 3.6 && inWords * 2 < length;
+  return switches >= 3 && length / (switches + 1) < 3.6 && inWords * 2 < length;
 }
 
 function sources(patterns: readonly RegExp[]): string {

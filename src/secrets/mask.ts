@@ -32,17 +32,14 @@ export class Masker {
 
   /** Masks every string of JSON data, which may quote code. A secret in one field is taken out of all. */
   async data<T>(data: T): Promise<T> {
-    const isMasked = (holder: { status?: unknown }, key: string): boolean =>
-      // A rejected finding's path is whatever a model wrote.
-      !PATH_FIELDS.has(key) || holder.status === "rejected";
     const found = new Map<string, Secret[]>();
-    mapStrings(data, isMasked, (text) => void found.set(text, []));
+    mapStrings(data, (text) => void found.set(text, []));
     for (const [at, text] of [...found.keys()].filter(({ length }) => length >= SHORTEST).entries()) {
       if (at % TEXTS_AT_ONCE === TEXTS_AT_ONCE - 1) await ownTurn();
       found.set(text, await findSecrets(text, true));
     }
     const values = [...this.known, ...distinctive([...found.values()].flat())];
-    return mapStrings(data, isMasked, (text, key) => {
+    return mapStrings(data, (text, key) => {
       const masked = replace(text, [...(found.get(text) ?? []), ...occurrences(text, values)]);
       // Committing the mask would break the code.
       return key === "suggestion" && masked !== text ? undefined : masked;
@@ -50,12 +47,12 @@ export class Masker {
   }
 }
 
-/** For log lines, which cannot wait: only the operator's own secrets. */
+/** For log lines, which are written synchronously: masks only the operator's own secrets. */
 export function redact(text: string, known: readonly string[]): string {
   return replace(text, occurrences(text, known.flatMap(piecesOf)));
 }
 
-/** Secrets that overlap go as one, so that no part of either is left. */
+/** Secrets that overlap get one mask, so that no part of either is left. */
 export function replace(text: string, secrets: readonly Secret[]): string {
   let result = "";
   let position = 0;
@@ -70,7 +67,7 @@ function occurrences(text: string, values: readonly string[]): Secret[] {
   const found: Secret[] = [];
   for (const value of values) {
     for (let start = text.indexOf(value); start >= 0; ) {
-      // A value that overlaps itself is one secret for as long as it does.
+      // Occurrences that overlap each other count as one.
       let [end, next] = [start, start];
       for (; next >= 0 && (next === start || next < end); next = text.indexOf(value, next + 1))
         end = next + value.length;
@@ -97,18 +94,16 @@ function piecesOf(secret: string): string[] {
   return lines.filter((line) => line.length >= (lines.length > 1 ? 20 : SHORTEST) && !line.startsWith("-----"));
 }
 
-function mapStrings(
-  data: unknown,
-  enters: (holder: object, key: string) => boolean,
-  change: (text: string, key: string) => string | undefined,
-  key = "",
-): unknown {
+/** Copies JSON data, changing every string except paths. A field for which `change` returns nothing is left out. */
+function mapStrings(data: unknown, change: (text: string, key: string) => string | undefined, key = ""): unknown {
   if (typeof data === "string") return change(data, key);
-  if (Array.isArray(data)) return data.map((item) => mapStrings(item, enters, change, key));
+  if (Array.isArray(data)) return data.map((item) => mapStrings(item, change, key));
   if (typeof data !== "object" || data === null) return data;
+  // A rejected finding's path is whatever a model wrote.
+  const isRejected = "status" in data && data.status === "rejected";
   const entries = Object.entries(data).map(([name, value]) => [
     name,
-    enters(data, name) ? mapStrings(value, enters, change, name) : value,
+    PATH_FIELDS.has(name) && !isRejected ? value : mapStrings(value, change, name),
   ]);
   return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
 }

@@ -19,15 +19,15 @@ export interface Objection {
   evidence: readonly Citation[];
 }
 
-export type Appeal = { changes?: Partial<ReviewState> } & (
+type Appeal = { changes?: Partial<ReviewState> } & (
   | { outcome: "withdrawn" | "heard" }
   | { outcome: "upheld"; audit: Audit }
   | { outcome: "failed"; error: FailureKind }
 );
 
 /**
- * Puts an objection to a judge, who is not told who made it. Judges vary, and talking must not be a way to draw a kinder
- * one: it takes code that the last ruling did not cite, and each function is heard once until it changes.
+ * Puts an objection to a judge, who is not told who made it. Judges vary, so repeated replies must not buy new
+ * rulings: an objection must cite code that the last ruling did not, and each function counts once until it changes.
  */
 export async function appeal(
   context: Context,

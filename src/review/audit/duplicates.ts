@@ -1,5 +1,5 @@
 import { unique } from "../../util/collections.js";
-import { type Candidate, inOtherWords } from "../consensus/consensus.js";
+import { type Candidate, otherWordings } from "../consensus/consensus.js";
 import type { Finding } from "../report.js";
 import type { Unnumbered } from "../state.js";
 import { isStanding } from "../verdict/verdict.js";
@@ -20,7 +20,7 @@ export function joinVotes(one: Votes, other: Votes): Votes {
 
 const MAX_NEIGHBOURS = 4;
 
-/** The findings that a candidate may repeat. Only those before it count, so that two cannot fold into each other. */
+/** The findings that a candidate may repeat. Only earlier ones count, so that two cannot repeat each other. */
 export function neighboursOf(candidate: Candidate, before: readonly Candidate[]): Candidate[] {
   const distance = ({ line }: Candidate): number => Math.abs(line - candidate.line);
   return before
@@ -29,7 +29,7 @@ export function neighboursOf(candidate: Candidate, before: readonly Candidate[])
     .slice(0, MAX_NEIGHBOURS);
 }
 
-/** The two as one finding. Undefined unless the reader loses nothing by that: the original stands, as sure and as grave. */
+/** The two as one finding. Undefined unless both are confirmed and standing, and the original is at least as severe. */
 export function mergeDuplicate(
   context: AuditContext,
   original: Unnumbered,
@@ -44,7 +44,7 @@ export function mergeDuplicate(
     ...original,
     ...votes,
     rule: original.rule ?? duplicate.rule,
-    claims: inOtherWords(original, [...(original.claims ?? []), duplicate, ...(duplicate.claims ?? [])]),
+    claims: otherWordings(original, [...(original.claims ?? []), duplicate, ...(duplicate.claims ?? [])]),
     audit: { ...audit, independent },
   };
 }

@@ -40,8 +40,8 @@ export function chooseJudges(plan: Plan, raisers: readonly string[]): Model[] {
 }
 
 /**
- * Gets a ruling on one subject, in a conversation of its own. Testimony must hide nothing by itself, so a ruling that
- * may rest on it alone is asked for again without it.
+ * Gets a ruling on one subject, in a conversation of its own. Testimony alone must not weaken a finding, so a ruling
+ * that may rest on it alone is asked for again without it.
  */
 export async function requestRuling(
   context: Context,
@@ -51,12 +51,12 @@ export async function requestRuling(
   const testimony = testimonyOn(context, subject);
   const result = await askJudges(context, { ...subject, testimony }, raisers);
   if (testimony.length === 0 || !result.answer) return result;
-  if (isMilderOnTrust(result.answer, subject)) return askJudges(context, subject, raisers);
+  if (mayRestOnTestimony(result.answer, subject)) return askJudges(context, subject, raisers);
   return { ...result, judge: { ...result.judge, testimony: testimony.map(({ number }) => number) } };
 }
 
-/** It lessens the finding, and either settles nothing or cites only the lines that the finding itself does. */
-function isMilderOnTrust(answer: CheckedRuling, { citation, severity = "P3" }: RulingSubject): boolean {
+/** The ruling is unresolved, has no evidence, or is milder while citing only the finding's own lines. */
+function mayRestOnTestimony(answer: CheckedRuling, { citation, severity = "P3" }: RulingSubject): boolean {
   const { ruling, evidence, preExisting } = answer;
   if (ruling === "unresolved" || evidence.length === 0) return true;
   const isMilder =

@@ -25,7 +25,7 @@ export async function auditKnown(
   return [...own, ...separate];
 }
 
-/** The panel says more than is on record: that it is graver, or that it stands after all in code that has changed. */
+/** The panel says more than is on record: it is more severe, or it stands after all in code that has changed. */
 function isEscalation({ plan }: AuditContext, known: TrackedFinding, candidate: Candidate, drift: Drift): boolean {
   if (candidate.severity < (known.audit?.proposedSeverity ?? known.severity)) return true;
   return !known.decision && !isStanding(known) && (drift.code || drift.base || plan.request.afresh);
@@ -39,8 +39,8 @@ function replacesKnown(ruled: Unnumbered, known: TrackedFinding): boolean {
 }
 
 /**
- * A ruling holds only for the code that its judge saw. A blocking finding's fix can be anywhere, and so can what makes
- * it the change's doing.
+ * A ruling holds only for the code that its judge saw. A blocking finding's fix can be in any file, and so can
+ * a change of the base that makes it pre-existing.
  */
 function isDue(context: AuditContext, known: TrackedFinding, drift: Drift): boolean {
   if (known.state === "dismissed") return false;
@@ -71,7 +71,7 @@ async function recheck(
   const suggestion =
     (candidate && isSamePlace(candidate, known) ? candidate.suggestion : undefined) ?? known.suggestion;
   const rule = known.rule && locateRule(plan.guidance, known.path, known.rule.quote);
-  // The judge hears the known claim in its own words.
+  // The judge rules on the known wording, so that a milder look-alike cannot replace it.
   const subject = { ...asCandidate(known), rule, suggestion, members: candidate?.members };
   const inBase = await hasJoinedBase(snapshot, known);
   const ruled = await ruleOn(context, subject, { earlier, inBase, ruleGone: isRuleGone(context, known) });

@@ -42,6 +42,7 @@ export interface RulingSubject {
   merged?: readonly MergedClaim[];
   /** Other findings, which it may repeat. */
   neighbours?: readonly MergedClaim[];
+  /** Prefixes that providers may have cached from the review. */
   briefings?: readonly Briefing[];
   /** It was last upheld at this other head, by a ruling that rested on these files. */
   earlier?: { head: string; audit?: Audit; files: readonly string[] };
@@ -66,25 +67,15 @@ export async function rulingQuestion(
   subject: RulingSubject,
 ): Promise<Question<CheckedRuling>> {
   const { snapshot, plan } = context;
-  const {
-    citation,
-    merged = [],
-    neighbours = [],
-    briefings = [],
-    earlier,
-    inBase,
-    outside,
-    objection,
-    testimony = [],
-  } = subject;
+  const { citation, merged = [], neighbours = [], earlier, objection, testimony = [] } = subject;
   const commits = unique([citation?.commit ?? [], earlier?.head ?? []].flat());
   const pushes = (await Promise.all(commits.map((commit) => snapshot.since(commit)))).flatMap((pushed) => pushed ?? []);
   const maxChars = Math.min(MAX_EXCERPT_CHARS, Math.floor(judge.contextTokens / 2));
   const lens = plan.lenses.find(({ name }) => name === subject.lens);
-  const read = briefingRead(briefings, judge, subject);
+  const cached = cachedBriefing(judge, subject);
   const others = plan.files.filter(({ path }) => path !== citation?.path).slice(0, 5);
   const showCited = async (cited: Citation): Promise<string> =>
-    read && (await isShownIn(read, snapshot, cited))
+    cached && (await isShownIn(cached, snapshot, cited))
       ? message("shown_above")
       : fenced(clipped(await excerpt(snapshot, cited), maxChars));
   const list = (name: string, key: string, claims: readonly MergedClaim[], each: number): string | false =>
@@ -93,7 +84,7 @@ export async function rulingQuestion(
     task: "ruling",
     model: judge.id,
     system: rolePrompt("ruling", judge, plan),
-    prefix: read?.prefix ?? (await ownBriefing(context, judge, citation, maxChars)),
+    prefix: cached?.prefix ?? (await ownBriefing(context, judge, citation, maxChars)),
     instruction: prompt("ruling", {
       lens: lens ? showLens(lens) : message("no_lens"),
       finding: fenced(describeSubject(subject, maxChars / 4)),
@@ -106,7 +97,7 @@ export async function rulingQuestion(
         subject.ruleGone && message("rule_gone"),
         objection &&
           prompt("ruling-objection", {
-            objection: fenced(clipped(argument(objection.body, objection.evidence), maxChars)),
+            objection: fenced(clipped(withQuotes(objection.body, objection.evidence), maxChars)),
           }),
         testimony.length > 0 &&
           prompt("ruling-testimony", {
@@ -114,8 +105,8 @@ export async function rulingQuestion(
               clipped(await snapshot.mask(testimony.map(describeTestimony).join("\n\n")), maxChars / 4),
             ),
           }),
-        inBase && message("joined_base"),
-        outside && message("outside_finding"),
+        subject.inBase && message("joined_base"),
+        subject.outside && message("outside_finding"),
       ]
         .flatMap((section) => (section ? `${section}\n\n` : []))
         .join(""),
@@ -134,7 +125,7 @@ export async function rulingQuestion(
 }
 
 /** A short briefing that the judge has had as a reviewer, with all of the cited file's diff. It holds no finding. */
-function briefingRead(briefings: readonly Briefing[], judge: Model, { citation }: RulingSubject): Briefing | undefined {
+function cachedBriefing(judge: Model, { citation, briefings = [] }: RulingSubject): Briefing | undefined {
   return briefings.find(
     ({ model, group }) =>
       model === judge.id &&
@@ -178,7 +169,7 @@ function listClaims(claims: readonly MergedClaim[], maxChars: number): string {
   return claims.map((claim, at) => `${at + 1}. Line ${claim.line}: ${clipped(textOf(claim), maxChars)}`).join("\n\n");
 }
 
-function argument(reasoning: string, evidence: readonly Citation[]): string {
+function withQuotes(reasoning: string, evidence: readonly Citation[]): string {
   return [reasoning, ...evidence.map((each) => `${showPath(fileOf(each))}:\n${each.quote}`)].join("\n\n");
 }
 
@@ -195,7 +186,7 @@ async function describeEarlier(
   // Its words can repeat code that is hidden by now.
   const isShown = audit && evidence.length === audit.evidence.length;
   return prompt("ruling-earlier", {
-    ruling: isShown ? fenced(clipped(argument(audit.reasoning, evidence), maxChars / 4)) : message("no_ruling"),
+    ruling: isShown ? fenced(clipped(withQuotes(audit.reasoning, evidence), maxChars / 4)) : message("no_ruling"),
     changes: pushed
       ? (await showDiffs(
           pushed,

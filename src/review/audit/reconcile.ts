@@ -31,7 +31,7 @@ export function isReconsidered(context: Context, known: Finding): boolean {
 }
 
 /**
- * What a new ruling does to a known finding. Judges vary, and pushing again must not be a way to draw a milder one: it
+ * What a new ruling does to a known finding. Judges vary, so pushing again must not buy a milder ruling. That
  * takes evidence in code that has changed since the finding was last upheld, or a maintainer's command or change of rule.
  */
 export async function reconcile(
@@ -48,7 +48,7 @@ export async function reconcile(
   if (!upheld) return adopt(known, ruled, known.state);
 
   const citesChange = await showsChange(snapshot, known, answer.evidence, drift);
-  // Without a number it has never counted, so there is nothing to take back.
+  // Without a number it has never counted, so there is no earlier ruling to protect.
   const isUnrestricted =
     known.number === undefined || (known.state !== "fixed" && (isReconsidered(context, known) || !upheld.audit));
   const recheck = { snapshot, known, upheld, ruled, answer, drift, inBase, citesChange, isUnrestricted };
@@ -78,8 +78,8 @@ async function asUnfixed(recheck: Recheck): Promise<Unnumbered> {
   const { snapshot, known, upheld, ruled, citesChange, isUnrestricted } = recheck;
   const wasFixed = known.state === "fixed";
   const preExisting = await isPreExisting(recheck);
-  const isGraver = isStanding({ ...ruled, preExisting }) && ruled.severity < known.severity;
-  const state = wasFixed || isGraver ? "open" : known.state;
+  const isMoreSevere = isStanding({ ...ruled, preExisting }) && ruled.severity < known.severity;
+  const state = wasFixed || isMoreSevere ? "open" : known.state;
 
   if (ruled.status === "confirmed" && (isUnrestricted || citesChange || ruled.severity <= upheld.severity))
     return adopt(known, asConfirmed(recheck, preExisting), state);
@@ -91,7 +91,7 @@ async function asUnfixed(recheck: Recheck): Promise<Unnumbered> {
 async function isPreExisting(recheck: Recheck): Promise<boolean> {
   const { snapshot, known, upheld, ruled, answer, drift, inBase, isUnrestricted } = recheck;
   const isConfirmed = ruled.status === "confirmed";
-  // Old lines can be a new defect, where the change takes their guard away. So the judge's word comes first.
+  // Old lines can be a new defect, where the change removes their guard. So the judge's answer comes first.
   const said = answer.evidence.length > 0 && (isConfirmed || drift.restacked) ? answer.preExisting : undefined;
   const since = await driftOf(snapshot, upheld.basis);
   const mayBe = isUnrestricted || upheld.preExisting || inBase || since.base || since.restacked;

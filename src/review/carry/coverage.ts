@@ -10,7 +10,7 @@ import { byRelation, groupTokens, type Part, partsOf } from "../scope/groups.js"
 import type { Coverage, FileCoverage } from "../state.js";
 import { missedBy } from "../verdict/completeness.js";
 
-/** The panel is shown what has no coverage. */
+/** Coverage records which version of each file has been reviewed. The panel is shown only what it lacks. */
 
 /** Diffs that need the same lenses. */
 export interface Batch {
@@ -45,17 +45,18 @@ interface Pass {
   lens?: Lens;
 }
 
-interface Needed {
+/** A diff, and the passes that have yet to see it. */
+interface DueDiff {
   diff: FileDiff;
   passes: readonly Pass[];
   /** Set where `diff` starts at a reviewed version, and not at base. */
   pushed?: Snapshot;
   /** The same passes get the file's whole diff too, and no conversation should have both. */
-  apart?: boolean;
+  ownBatch?: boolean;
 }
 
-/** What is kept of a need. */
-interface Held extends Omit<Needed, "diff"> {
+/** The same as models will see it. The whole `diff` is kept only while there is memory for it. */
+interface DueParts extends Omit<DueDiff, "diff"> {
   parts: Part[];
   diff?: FileDiff;
 }
@@ -66,16 +67,16 @@ export async function chooseWorkload(snapshot: Snapshot, plan: Plan, coverage: C
   const isRedone = ({ lens }: Pass): boolean => afresh && (!named || !lens || named.includes(lens.name));
   const records = new Map(Object.entries(coverage));
   // A file that is skipped now keeps its record, for when it no longer is.
-  const pending = new Map([...records].filter(([path]) => isInChange(snapshot, path) || snapshot.hides(path)));
+  const pending = new Map([...records].filter(([path]) => hasEdits(snapshot, path) || snapshot.hides(path)));
   let since: string | undefined;
   let sameDiff = true;
   const ruleHashes = new Map<string, string>();
 
-  async function forChanged(diff: FileDiff): Promise<Needed[]> {
+  async function forChanged(diff: FileDiff): Promise<DueDiff[]> {
     const now = versionOf(snapshot, plan, diff, ruleHashes);
     const old = records.get(diff.file.path);
-    const holds = old?.rules === now.rules && now.models.every((model) => old.models.includes(model));
-    const done = holds ? old.passes.filter((key) => !passes.some((pass) => pass.key === key && isRedone(pass))) : [];
+    const isValid = old?.rules === now.rules && now.models.every((model) => old.models.includes(model));
+    const done = isValid ? old.passes.filter((key) => !passes.some((pass) => pass.key === key && isRedone(pass))) : [];
     const isSame = old?.patch === now.patch;
     const delta = !isSame && old?.base === now.base && (await deltaSince(snapshot, old, diff.file.path));
     const missing = passes.filter(({ key }) => !done.includes(key) || !(isSame || delta));
@@ -83,17 +84,17 @@ export async function chooseWorkload(snapshot: Snapshot, plan: Plan, coverage: C
     sameDiff &&= isSame;
     if (missing.length < passes.length && !named) since = old?.head;
     if (!delta) return [{ diff, passes: missing }];
-    // Lines that the change added and has taken back, such as a check, are in no other diff.
-    const apart = missing.length === passes.length && takesBack(delta.diff, diff);
+    // Lines that the change added and has since removed, such as a check, are in no other diff.
+    const ownBatch = missing.length === passes.length && revertsOwnLines(delta.diff, diff);
     return [
       { diff, passes: missing },
-      { ...delta, passes: passes.filter((pass) => apart || !missing.includes(pass)), apart },
+      { ...delta, passes: passes.filter((pass) => ownBatch || !missing.includes(pass)), ownBatch },
     ];
   }
 
-  /** The rest of the change may rely on edits that have been taken back, such as a check. */
-  async function forReverted([path, old]: [string, FileCoverage]): Promise<Needed[]> {
-    if (isInChange(snapshot, path) || snapshot.hides(path)) return [];
+  /** The rest of the change may rely on edits that have been reverted, such as a check. */
+  async function forReverted([path, old]: [string, FileCoverage]): Promise<DueDiff[]> {
+    if (hasEdits(snapshot, path) || snapshot.hides(path)) return [];
     sameDiff = false;
     const isReverted = !(afresh && !named) && old.base === ((await snapshot.entry("base", path))?.id ?? "");
     const delta = isReverted && (await deltaSince(snapshot, old, path));
@@ -105,7 +106,7 @@ export async function chooseWorkload(snapshot: Snapshot, plan: Plan, coverage: C
 
   const beyondBudget: string[] = [];
   const room = { budget: plan.budget.tokens, tokens: LIMITS.diffTokens, bytes: LIMITS.cacheBytes / 2 };
-  function hold(needs: readonly Needed[]): Held[] {
+  function withinLimits(needs: readonly DueDiff[]): DueParts[] {
     const due = needs.filter((need) => need.passes.length > 0);
     if (due[0] && Math.min(room.budget, room.tokens) <= 0) {
       beyondBudget.push(due[0].diff.file.path);
@@ -124,22 +125,22 @@ export async function chooseWorkload(snapshot: Snapshot, plan: Plan, coverage: C
 
   // A few files at a time, so that only what a model may be shown stays in memory.
   const ranked = byRelation(plan.files.map((file, at) => ({ file, at })));
-  const held: Held[][] = [];
+  const kept: DueParts[][] = [];
   for (let from = 0; from < ranked.length; from += READS_AT_ONCE) {
     const some = ranked.slice(from, from + READS_AT_ONCE);
     const diffs = await Promise.all(some.map(({ file }) => snapshot.diff(file)));
     for (const [index, { at }] of some.entries()) {
       const diff = diffs[index];
-      if (diff) held[at] = hold(await forChanged(diff));
+      if (diff) kept[at] = withinLimits(await forChanged(diff));
       await ownTurn();
     }
   }
-  const changed = held.filter(Boolean).length;
-  for (const record of records) held.push(hold(await forReverted(record)));
+  const changed = kept.filter(Boolean).length;
+  for (const record of records) kept.push(withinLimits(await forReverted(record)));
 
-  const batchOf = (each: Held): string => [Boolean(each.apart), ...each.passes.map(({ key }) => key)].join();
-  const isRest = (alike: readonly Held[]): boolean => alike.length + beyondBudget.length < changed;
-  const batches = [...groupBy(held.flat(), batchOf).values()].map((alike) => ({
+  const batchOf = (each: DueParts): string => [Boolean(each.ownBatch), ...each.passes.map(({ key }) => key)].join();
+  const isRest = (alike: readonly DueParts[]): boolean => alike.length + beyondBudget.length < changed;
+  const batches = [...groupBy(kept.flat(), batchOf).values()].map((alike) => ({
     parts: alike.flatMap(({ parts }) => parts),
     diffs: alike.flatMap(({ diff }) => diff ?? []),
     lenses: alike[0]?.passes.flatMap(({ lens }) => lens ?? []) ?? [],
@@ -178,18 +179,18 @@ export function recordCoverage(
   }
   // A file that has left the change needs its record only until its leaving has been reviewed.
   const isNeeded = ([path, record]: [string, FileCoverage]): boolean =>
-    isInChange(snapshot, path) || snapshot.hides(path) || record.passes.length < passes.length;
+    hasEdits(snapshot, path) || snapshot.hides(path) || record.passes.length < passes.length;
   return Object.fromEntries([...records].filter(isNeeded));
 }
 
 /** Whether a push deletes lines that are now on neither side of the change. */
-function takesBack(push: FileDiff, { base, head }: FileDiff): boolean {
+function revertsOwnLines(push: FileDiff, { base, head }: FileDiff): boolean {
   const present = new Set([...base, ...head]);
   return push.base.some((line) => !present.has(line));
 }
 
 /** A file that is only renamed has no edits left to review, like one that has left the change. */
-function isInChange(snapshot: Snapshot, path: string): boolean {
+function hasEdits(snapshot: Snapshot, path: string): boolean {
   const file = snapshot.changed(path);
   return file?.path === path && file.base?.id !== file.head?.id;
 }
@@ -201,7 +202,7 @@ function passesOf({ lenses, auditors, request }: Plan): Pass[] {
   ];
 }
 
-/** `hashes` has those of each set of rules so far, since most files share theirs. */
+/** `hashes` caches the hash of each set of rules, since most files share theirs. */
 function versionOf(
   snapshot: Snapshot,
   plan: Plan,
@@ -236,7 +237,7 @@ async function deltaSince(
   snapshot: Snapshot,
   { head }: FileCoverage,
   path: string,
-): Promise<Omit<Needed, "passes"> | undefined> {
+): Promise<Omit<DueDiff, "passes"> | undefined> {
   const pushed = await snapshot.since(head);
   const file = pushed?.changed(path);
   const diff = file?.path === path && file.basePath === path ? await pushed?.diff(file) : undefined;

@@ -50,7 +50,7 @@ export async function follow<T extends Citation>(
   return { ...cited, path, basePath: path === oldPath ? undefined : oldPath, commit };
 }
 
-/** Lines that no edit touched are shifted, and not searched for: a twin elsewhere must not pass for code that was fixed. */
+/** Lines that no edit touched are shifted, and not searched for: an identical line elsewhere would hide a fix. */
 async function throughEdits(
   snapshot: Snapshot,
   pushed: Snapshot,

@@ -10,7 +10,7 @@ const NEAR_REPEAT = 0.5;
 /** How alike the words that are not the quoted code's own must be. */
 const SAME_CODE_WORDING = 0.3;
 const CHANGED_CODE_WORDING = 0.4;
-/** Shorter texts share little even when they agree, so for findings of one kind the bar falls with their length. */
+/** Shorter texts share little even when they agree, so within one kind the threshold falls with their length. */
 const FULL_TERMS = 20;
 const NEAR_LINES = 5;
 
@@ -50,13 +50,13 @@ export function compareFindings(candidate: Candidate, before: Unnumbered): Liken
   };
 }
 
-/** A graver claim in other words may be another defect, which an old dismissal must not swallow. */
+/** A more severe claim in other words may be another defect, which an old dismissal must not cover. */
 function isSameKind({ lenses, severity }: Candidate, before: Unnumbered): boolean {
   const sameLens = lenses.length * before.lenses.length === 0 || lenses.some((lens) => before.lenses.includes(lens));
   return sameLens && severity >= (before.audit?.proposedSeverity ?? before.severity);
 }
 
-export interface Wording {
+interface Wording {
   whole: number;
   /** Without the quoted code's own words, which any two remarks on that code share. */
   beyondCode: number;
@@ -81,7 +81,7 @@ export function compareWording(one: string, other: string, ...quotes: string[]):
   return { whole: cosine(a, b), beyondCode, terms: Math.min(first.terms, second.terms) };
 }
 
-/** For two remarks on the same code. In doubt they are two: a repeat annoys, but a swallowed defect is lost. */
+/** For two remarks on the same code. In doubt they are two: a repeat annoys, but a wrong match loses a defect. */
 export function isOneDefect({ whole, beyondCode, terms }: Wording, sameKind: boolean): boolean {
   const needed = SAME_CODE_WORDING * (sameKind ? Math.min(1, terms / FULL_TERMS) ** 2 : 1);
   return whole >= NEAR_REPEAT || beyondCode > needed;

@@ -25,7 +25,7 @@ export function recall(snapshot: Snapshot, prior: ReviewState, resolutions?: Res
     const block = await blockOf(snapshot, moved);
     const isEdited = moved.commit !== undefined && before.commit === undefined && !snapshot.hides(moved.path);
     const { raisedBlock = isEdited ? "" : moved.commit ? undefined : block } = history;
-    // A dismissal is about the code that was quoted. Resolving says "handled", which any edit nearby may be meant as.
+    // A dismissal ends when the quoted code changes. Resolving may have meant "fixed", so any edit nearby ends that.
     const lapses = before.state === "dismissed" && (isEdited || (dismissedByResolving && block !== raisedBlock));
     const finding: TrackedFinding = {
       ...moved,

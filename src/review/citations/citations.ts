@@ -215,11 +215,14 @@ function undecorated({ quote, side }: Cited, find: Finder): Match[] {
   const numbered = rows.every((row) => LINE_NUMBER.test(row));
   const readings = numbered ? [rows, rows.map((row) => row.replace(LINE_NUMBER, ""))] : [rows];
   return readings
-    .flatMap((each) => [onEitherSide(find, each, side), ...MARKERS.map((marker) => asDiff(each, marker, find, side))])
+    .flatMap((each) => [
+      onEitherSide(find, each, side),
+      ...MARKERS.map((marker) => findAsDiff(each, marker, find, side)),
+    ])
     .filter((match) => match !== undefined);
 }
 
-function asDiff(rows: readonly string[], marker: RegExp, find: Finder, side?: Side): Match | undefined {
+function findAsDiff(rows: readonly string[], marker: RegExp, find: Finder, side?: Side): Match | undefined {
   const signs = rows.map((row) => marker.exec(row)?.[1]);
   const without = (sign: string): string[] =>
     rows.filter((_, at) => signs[at] !== sign).map((row) => row.replace(marker, ""));

@@ -68,8 +68,8 @@ function indented(
   if (style && rows.some((row) => row.trim() && indentOf(row) && !row.startsWith(style))) return undefined;
   if (indentOf(rows[0]) === indent) return rows;
   if (indentOf(rows[0])) {
-    const mendsIndent = indentOf(quoted[0]) === indent && squeeze(rows.join("")) === squeeze(lines.join(""));
-    return mendsIndent ? rows : undefined;
+    const fixesIndent = indentOf(quoted[0]) === indent && squeeze(rows.join("")) === squeeze(lines.join(""));
+    return fixesIndent ? rows : undefined;
   }
   const onlyFirst = lostOnlyFirstIndent(rows, indent);
   return rows.map((row, at) => (row.trim() && (at === 0 || !onlyFirst) ? indent + row : row));

@@ -39,7 +39,7 @@ interface Group<T extends Remark> {
 }
 
 /**
- * Groups remarks about one defect, by average linkage over their wording. Place can only hold a merge back:
+ * Groups remarks about one defect, by average linkage over their wording. Place can only lower a score:
  * different defects often share lines. Each group starts with its most typical member.
  */
 export function cluster<T extends Remark>(remarks: readonly T[]): T[][] {
@@ -71,7 +71,7 @@ function gap(a: Place, b: Place): number {
   return Math.max(a.line - (b.endLine ?? b.line), b.line - (a.endLine ?? a.line), a.side === b.side ? 0 : 1);
 }
 
-/** Follows nearest neighbours until two choose each other: the groups of best-pair-first, in quadratic time. */
+/** The nearest-neighbour chain algorithm: the same groups as merging the best pair first, in quadratic time. */
 function agglomerate<T extends Remark>(items: readonly Item<T>[]): Item<T>[][] {
   const open = new Set(startGroups(items));
   const closed: Item<T>[][] = [];
@@ -86,7 +86,7 @@ function agglomerate<T extends Remark>(items: readonly Item<T>[]): Item<T>[][] {
       closed.push(group.members);
     } else if (next === previous) {
       open.delete(group);
-      absorb(next, group, open);
+      mergeGroups(next, group, open);
       chain.pop();
     } else {
       chain.push(group, next);
@@ -96,12 +96,12 @@ function agglomerate<T extends Remark>(items: readonly Item<T>[]): Item<T>[][] {
 
 function startGroups<T extends Remark>(items: readonly Item<T>[]): Group<T>[] {
   const groups: Group<T>[] = [];
-  const holders = new Map<string, { index: number; weight: number }[]>();
+  const byTerm = new Map<string, { index: number; weight: number }[]>();
   for (const item of items) {
     // The cosine with each earlier item, from only the terms that the two share.
     const cosines = new Float64Array(item.index);
     for (const [term, weight] of item.vector) {
-      const earlier = remember(holders, term, () => []);
+      const earlier = remember(byTerm, term, () => []);
       for (const other of earlier) cosines[other.index] = (cosines[other.index] ?? 0) + weight * other.weight;
       earlier.push({ index: item.index, weight });
     }
@@ -122,7 +122,7 @@ function nearest<T extends Remark>(group: Group<T>, open: Set<Group<T>>, previou
   return best;
 }
 
-function absorb<T extends Remark>(kept: Group<T>, gone: Group<T>, open: Set<Group<T>>): void {
+function mergeGroups<T extends Remark>(kept: Group<T>, gone: Group<T>, open: Set<Group<T>>): void {
   const share = gone.members.length / (kept.members.length + gone.members.length);
   for (const other of open) {
     const [a, b] = [linkOf(kept, other), linkOf(gone, other)];

@@ -46,12 +46,12 @@ function tieBreaker({ path, title, severity, quote, suggestion, lens, model }: C
   return JSON.stringify([path, title, severity, quote, suggestion, lens, model]);
 }
 
-/** `claims` starts with the most typical, which speaks for the rest unless another is more severe. */
+/** `claims` starts with the most typical, which gives the candidate its wording unless another is more severe. */
 function merge(claims: readonly Claim[], plan: Panel): Candidate | undefined {
   const [lead] = claims.toSorted((a, b) => compareText(a.severity, b.severity));
   if (!lead) return undefined;
   const { cited: _cited, model: _model, seat: _seat, outside, ...said } = lead;
-  // Every lens reports a grave defect, which is still of one kind.
+  // Any lens may report a severe defect, but only the lenses that it belongs to are listed.
   const within = claims.filter((claim) => !claim.outside);
   const owners = within.length > 0 ? within : claims;
   const sameLines = (claim: Claim): boolean =>
@@ -64,7 +64,7 @@ function merge(claims: readonly Claim[], plan: Panel): Candidate | undefined {
     lens: (outside ? owners[0] : lead)?.lens,
     members: claims,
     rule: lead.rule ?? claims.find(({ rule }) => rule)?.rule,
-    claims: inOtherWords(lead, claims),
+    claims: otherWordings(lead, claims),
     suggestion: lead.suggestion || claims.find((claim) => claim.suggestion && sameLines(claim))?.suggestion,
     models: unique(raised.map((claim) => claim.model)),
     sweep: claims.some((claim) => claim.seat === undefined),
@@ -74,7 +74,7 @@ function merge(claims: readonly Claim[], plan: Panel): Candidate | undefined {
 }
 
 /** Each wording once, other than the lead's. */
-export function inOtherWords(lead: MergedClaim, claims: readonly MergedClaim[]): MergedClaim[] | undefined {
+export function otherWordings(lead: MergedClaim, claims: readonly MergedClaim[]): MergedClaim[] | undefined {
   const distinct = new Map(claims.map((claim) => [textOf(claim), claim]));
   distinct.delete(textOf(lead));
   const others = [...distinct.values()].map(({ line, endLine, severity, title, body }) => ({
@@ -89,10 +89,10 @@ export function inOtherWords(lead: MergedClaim, claims: readonly MergedClaim[]):
 
 /** The claims of this review that a judge is shown beside the candidate's own words, and may call other defects. */
 export function otherClaims(candidate: Candidate): MergedClaim[] {
-  return inOtherWords(candidate, candidate.members ?? []) ?? [];
+  return otherWordings(candidate, candidate.members ?? []) ?? [];
 }
 
-/** The candidate without some of its `otherClaims`, which count from 1, and then the candidates that those make. */
+/** Takes out the `otherClaims` with these numbers, from 1. Returns what is left, then the candidates that they make. */
 export function splitOff(candidate: Candidate, numbers: readonly number[], plan: Panel): [Candidate, ...Candidate[]] {
   const { members = [] } = candidate;
   const leaving = otherClaims(candidate).flatMap((claim, at) => (numbers.includes(at + 1) ? textOf(claim) : []));
@@ -102,7 +102,7 @@ export function splitOff(candidate: Candidate, numbers: readonly number[], plan:
   const kept =
     leaving.length > 0 && isNew
       ? { ...candidate, ...merge(staying, plan) }
-      : { ...candidate, claims: inOtherWords(candidate, [...(candidate.claims ?? []), ...staying]) };
+      : { ...candidate, claims: otherWordings(candidate, [...(candidate.claims ?? []), ...staying]) };
   return [
     kept,
     ...mergeClaims(

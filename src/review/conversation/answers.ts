@@ -49,7 +49,7 @@ const finding = cited.extend({
 });
 
 /** What can be recorded of a finding that is not valid. */
-const remains = finding.extend({
+const invalidFinding = finding.extend({
   path: cited.shape.path.catch(""),
   quote: cited.shape.quote.catch(""),
   severity: severity.catch("P3"),
@@ -62,7 +62,7 @@ function readFinding(data: unknown): z.output<typeof finding> & { problem?: stri
   const result = finding.safeParse(data);
   if (result.success) return result.data;
   const problem = result.error.issues.map(({ path, message }) => [...path, message].join(": ")).join("; ");
-  return { ...(remains.safeParse(data).data ?? remains.parse({ line: 1, title: data })), problem };
+  return { ...(invalidFinding.safeParse(data).data ?? invalidFinding.parse({ line: 1, title: data })), problem };
 }
 
 const reviewAnswer = z
@@ -111,7 +111,7 @@ export const intentAnswer = z.object({
 
 export const askAnswer = z.object({ answer: prose, evidence });
 
-/** No `answer` is silence. */
+/** Without an `answer`, nothing is posted. */
 export const replyAnswer = z.object({
   answer: z.string().trim().nullable(),
   evidence,

@@ -60,7 +60,7 @@ function describeDependencies({ packages }: Snapshot, { locks }: Plan, maxChars:
   return parts.length > 0 ? `\n\n${[message("dependencies"), ...parts].join("\n\n")}` : "";
 }
 
-export function showDiff(file: ChangedFile, rows: string): string {
+function showDiff(file: ChangedFile, rows: string): string {
   return `## ${describeFile(file)}\n\n${fenced(rows)}`;
 }
 

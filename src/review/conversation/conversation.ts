@@ -37,14 +37,14 @@ export interface Toolbox {
   call(name: string, argumentsJson: string, maxChars: number): Promise<ToolResult>;
 }
 
-/** A reply's meaning. One with an `objection` is sent back once; `answer` is what could be kept of it. */
+/** A parsed reply. One with an `objection` is sent back once; `answer` is what could be kept of it. */
 export type Reading<T> = { answer: T; objection?: undefined } | { answer?: T; objection: Objection };
 
-export interface Objection {
+interface Objection {
   kind: FailureKind;
   /** What the model is told. Absent where a second try could not help. */
   message?: string;
-  /** The answer outlasts a second try that gives none, and the conversation then ends with this status. */
+  /** If the second try gives no answer, this one is kept, and the conversation ends with this status. */
   keepAs?: "done" | "failed";
 }
 
@@ -86,7 +86,7 @@ export interface Conversation<T> {
   proving?: boolean;
   /** The turns in which it may call tools, if not the usual number. */
   toolTurns?: number;
-  /** Someone is waiting to hear of a failure, so an outage is not waited out. */
+  /** Fail at once in an outage, since someone is waiting for the result. */
   impatient?: boolean;
   meter?: ConversationMeter;
 }

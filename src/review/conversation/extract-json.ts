@@ -23,7 +23,7 @@ const PYTHON_WORDS = new Map([
   ["None", "null"],
 ]);
 
-export type Extracted = { data: unknown } | { problem: "missing" | "unfinished" | "ambiguous" };
+type Extracted = { data: unknown } | { problem: "missing" | "unfinished" | "ambiguous" };
 
 interface Scanned {
   end: number;
@@ -40,24 +40,24 @@ interface Scanned {
  * pass a failure off as an answer.
  */
 export function extractJson(reply: string, key: string): Extracted {
-  const landmarks = new RegExp(`${THINK_TAG.source}|${OBJECT_START.source}|"${key}"\\s*:`, "g");
+  const markers = new RegExp(`${THINK_TAG.source}|${OBJECT_START.source}|"${key}"\\s*:`, "g");
   let answers = new Map<string, unknown>();
   let problem: "unfinished" | "ambiguous" | undefined;
-  for (let found = landmarks.exec(reply); found; found = landmarks.exec(reply)) {
+  for (let found = markers.exec(reply); found; found = markers.exec(reply)) {
     if (CLOSING_TAG.test(found[0])) {
       // Some servers leave out the opening tag.
       [answers, problem] = [new Map(), undefined];
     } else if (/^[<[]/.test(found[0])) {
       THINK_END.lastIndex = found.index;
       if (!THINK_END.test(reply)) return { problem: "unfinished" };
-      landmarks.lastIndex = THINK_END.lastIndex;
+      markers.lastIndex = THINK_END.lastIndex;
     } else if (found[0].startsWith("{")) {
       const { end, json, cutOff, keys } = scanObject(reply, found.index, /["']$/.test(found[0]));
-      landmarks.lastIndex = end;
+      markers.lastIndex = end;
       const depths = keys.filter(({ name }) => name === key).map(({ depth }) => depth);
       const data = json === undefined ? undefined : parseJson(json);
       const own = depths.filter((depth) => depth === 1).length;
-      if (cutOff || (depths.length > 0 && (data === undefined || goesOn(reply, end)))) problem = "unfinished";
+      if (cutOff || (depths.length > 0 && (data === undefined || continuesAfter(reply, end)))) problem = "unfinished";
       else if (own > 1) problem ??= "ambiguous";
       else if (own === 1) answers.set(json ?? "", data);
     } else {
@@ -71,7 +71,7 @@ export function extractJson(reply: string, key: string): Extracted {
 }
 
 /** More JSON follows, so a stray brace closed the object early. */
-function goesOn(text: string, end: number): boolean {
+function continuesAfter(text: string, end: number): boolean {
   return /^\s*,\s*["{]/.test(text.slice(end, end + 100));
 }
 

@@ -1,4 +1,3 @@
-import * as z from "zod";
 import { enclosingBlock } from "../../repo/blocks.js";
 import type { ChangedFile, Side } from "../../repo/diff.js";
 import type { Match } from "../../repo/grep.js";
@@ -8,22 +7,21 @@ import { PackageError, type Snapshot } from "../../repo/snapshot.js";
 import { findSymbol, type Occurrence } from "../../repo/symbols.js";
 import type { LineRange } from "../../repo/syntax.js";
 import { groupBy, sum, unique } from "../../util/collections.js";
-import { parseJson } from "../../util/json.js";
 import { formatBytes } from "../../util/limits.js";
-import { checkedList } from "../../util/lists.js";
 import { Recent } from "../../util/recent.js";
 import { plural } from "../../util/words.js";
+import { textLines } from "../citations/citations.js";
 import { normalisePath, resolvePath } from "../citations/paths.js";
 import type { Toolbox, ToolResult } from "./conversation.js";
 import { describeFile, diffRows, NOT_UTF8, numberedRange } from "./diff-view.js";
 import { clipped, message, showPath, toolSpecs } from "./prompts.js";
+import { type Arguments, BadCall, parseArguments, required } from "./tool-arguments.js";
 
 const MAX_LINE_CHARS = 2000;
-/** Room for the words that say that a line or a page was cut. */
+/** Room for the notice that a line or a page was cut. */
 const NOTICE_CHARS = 80;
 const MAX_MATCH_CHARS = 240;
 const MAX_CONTEXT_LINES = 20;
-const MAX_EXCLUSIONS = 20;
 const MAX_FUNCTION_LINES = 400;
 /** On each side of a line that is in no function. */
 const NEARBY_LINES = 30;
@@ -36,38 +34,7 @@ const MAX_NAMED = 10;
 const MAX_LISTED_ROWS = 50_000;
 const MAX_DIFF_CHARS = 2_000_000;
 
-/** Models often send null or "" for a parameter that they do not use. */
-const optional = <T>(schema: z.ZodType<T>): z.ZodType<T | undefined> =>
-  z.preprocess((value) => (value === null || value === "" ? undefined : value), schema.optional());
-const oneLine = z.string().regex(/^[^\n\0]{1,1000}$/, "must be one line of at most 1,000 characters");
-
-const somePath = z.string().regex(/^[^\0]{1,4096}$/, "must be a path");
-
-const argumentsSchema = z.object({
-  path: optional(somePath).optional(),
-  exclude: optional(
-    z.preprocess((value) => [value].flat().filter(Boolean), checkedList(somePath, MAX_EXCLUSIONS)),
-  ).optional(),
-  context: optional(z.coerce.number().int().min(0)).optional(),
-  function_at: optional(z.coerce.number().int()).optional(),
-  pattern: optional(oneLine).optional(),
-  name: optional(oneLine).optional(),
-  package: optional(oneLine).optional(),
-  contains: optional(z.string()).optional(),
-  side: optional(
-    z
-      .string()
-      .toLowerCase()
-      .pipe(z.enum(["head", "base"])),
-  ).optional(),
-  start_line: optional(z.coerce.number().int()).optional(),
-  end_line: optional(z.coerce.number().int()).optional(),
-  offset: optional(z.coerce.number().int().min(0)).optional(),
-});
-
-type Arguments = z.output<typeof argumentsSchema>;
-
-/** Our own words, or a line of the file at `path`. */
+/** A message of ours, or a line of the file at `path`. */
 type Row = string | { text: string; path: string };
 
 /** A tool's whole answer, before paging. */
@@ -82,10 +49,6 @@ interface Listing {
 }
 
 type Tool = (snapshot: Snapshot, args: Arguments) => Promise<Listing>;
-
-class BadCall extends Error {}
-
-const NO_FILES = "`path`, less any `exclude`, matches no text file. Try list_files.";
 
 /** The read-only tools of one review. They see the snapshot and nothing else. */
 export function createToolbox(snapshot: Snapshot, files: readonly ChangedFile[]): Toolbox {
@@ -123,29 +86,15 @@ export function createToolbox(snapshot: Snapshot, files: readonly ChangedFile[])
 /** What a package shows counts as read from its lock file, so that a ruling is made again when that changes. */
 async function inPackage({ packages }: Snapshot, tool: Tool, args: Arguments): Promise<Listing> {
   if (!packages) throw new BadCall("dependencies cannot be read here. Leave out `package`.");
-  const { label, lockFile, files, oversize } = await packages.open(args.side ?? "head", args.package ?? "");
+  const { label, lockFile, files, oversize } = await packages.open(args.side, args.package ?? "");
   const listing = await tool(files, { ...args, side: "head" });
   const isSearch = tool === grep || tool === listSymbol;
-  const gaps = isSearch ? await unseen(files, "head", await searchPath(files, args), oversize) : [];
+  const gaps = isSearch ? await unsearched(files, "head", await searchPath(files, args), oversize) : [];
   return {
     ...listing,
     rows: [...gaps, ...listing.rows].map((row) => (typeof row === "string" ? row : { ...row, path: lockFile })),
     notice: [message("in_package", { label }), listing.notice].filter(Boolean).join("\n"),
   };
-}
-
-function parseArguments(json: string): Arguments {
-  const data = parseJson(json.trim() || "{}");
-  if (data === undefined) throw new BadCall("the arguments are not valid JSON.");
-  const result = argumentsSchema.safeParse(data);
-  if (!result.success) throw new BadCall(z.prettifyError(result.error));
-  return result.data;
-}
-
-function required(args: Arguments, key: "path" | "pattern" | "name"): string {
-  const value = args[key];
-  if (value === undefined) throw new BadCall(`\`${key}\` is required.`);
-  return value;
 }
 
 function page({ rows, failed, firstLine, notice }: Listing, offset: number, maxChars: number): ToolResult {
@@ -176,11 +125,11 @@ function linesOf(path: string, rows: readonly string[]): Row[] {
 async function submoduleAround(snapshot: Snapshot, args: Arguments): Promise<string | undefined> {
   const path = await searchPath(snapshot, args);
   if (!path) return undefined;
-  return (await snapshot.submodules(args.side ?? "head")).find((submodule) => isWithin(submodule, path));
+  return (await snapshot.submodules(args.side)).find((submodule) => isWithin(submodule, path));
 }
 
-/** Names what a search of this file, folder or glob could not look into. Silence would pass for absence. */
-async function unseen(
+/** Names what a search of this file, folder or glob could not look into, since "no matches" alone would mislead. */
+async function unsearched(
   snapshot: Snapshot,
   side: Side,
   path = "",
@@ -197,10 +146,10 @@ async function unseen(
 }
 
 async function readFile(snapshot: Snapshot, args: Arguments): Promise<Listing> {
-  const { side = "head" } = args;
+  const { side } = args;
   const path = await resolvePath(snapshot, required(args, "path"));
-  const content = path === undefined ? undefined : await snapshot.read(side, path);
   if (path === undefined) throw new BadCall("there is no such file. Try list_files.");
+  const content = await snapshot.read(side, path);
   if (!content) throw new BadCall(`that file exists only at ${side === "head" ? "base" : "head"}. Set \`side\`.`);
   if (content.kind === "unreadable") return { rows: [message("unreadable")], failed: true };
   if (content.kind === "oversize") return { rows: [`Not shown: it is ${limitPassed(path, content.bytes)}.`] };
@@ -236,8 +185,7 @@ async function showInContext(
 ): Promise<Row[]> {
   const rows: Row[] = [];
   for (const [path, inFile] of groupBy(matches, (match) => match.path)) {
-    const content = await snapshot.read(side, path);
-    const lines = content?.kind === "text" ? content.lines : [];
+    const lines = textLines(await snapshot.read(side, path));
     let last = 0;
     for (const { line } of inFile) {
       if (last === 0 || line - around > last + 1) rows.push(`## ${showPath(path)}`);
@@ -270,7 +218,7 @@ async function searchPathAt(snapshot: Snapshot, args: Arguments): Promise<string
 }
 
 function nothingToSearch(gaps: readonly string[]): Listing {
-  if (gaps.length === 0) throw new BadCall(NO_FILES);
+  if (gaps.length === 0) throw new BadCall("`path`, less any `exclude`, matches no text file. Try list_files.");
   return { rows: gaps };
 }
 
@@ -279,11 +227,11 @@ function stoppedAt(limit: string, advice: string): string {
 }
 
 async function grep(snapshot: Snapshot, args: Arguments): Promise<Listing> {
-  const { side = "head", context = 0 } = args;
+  const { side, context = 0 } = args;
   const exclude = args.exclude?.map(normalisePath).filter(Boolean);
   const query = { pattern: required(args, "pattern"), path: await searchPathAt(snapshot, args), exclude };
   const { matches, stopped, literal, noFiles, unreadable } = await snapshot.grep(side, query);
-  const gaps = await unseen(snapshot, side, query.path, unreadable);
+  const gaps = await unsearched(snapshot, side, query.path, unreadable);
   if (noFiles) return nothingToSearch(gaps);
   const notes = [
     ...gaps,
@@ -301,7 +249,7 @@ async function listFiles(snapshot: Snapshot, args: Arguments): Promise<Listing> 
   const paths = (await snapshot.list(args.side)).filter((path) => isWithin(folder, path));
   if (folder && paths.length === 0) throw new BadCall("there is no such folder. To search by name, use `contains`.");
   const named = paths.filter((path) => path.toLowerCase().includes(part)).map(showPath);
-  return { rows: [...(await unseen(snapshot, args.side ?? "head", folder)), ...named] };
+  return { rows: [...(await unsearched(snapshot, args.side, folder)), ...named] };
 }
 
 async function readDiff(snapshot: Snapshot, files: readonly ChangedFile[], args: Arguments): Promise<Listing> {
@@ -337,7 +285,7 @@ async function whyNoDiff(snapshot: Snapshot, { path }: ChangedFile): Promise<str
 }
 
 async function listSymbol(snapshot: Snapshot, args: Arguments): Promise<Listing> {
-  const side = args.side ?? "head";
+  const { side } = args;
   // Models ask for `Class.method(args)` or `List<T>`; the code has only the last name in one piece.
   const name = required(args, "name")
     .replace(/(?<=\S)[(<].*/, "")
@@ -346,7 +294,7 @@ async function listSymbol(snapshot: Snapshot, args: Arguments): Promise<Listing>
   if (!name) throw new BadCall("`name` must be an identifier.");
   const within = await searchPathAt(snapshot, args);
   const { occurrences, stopped, noFiles, unreadable } = await findSymbol(snapshot, side, name, within);
-  const gaps = await unseen(snapshot, side, within, unreadable);
+  const gaps = await unsearched(snapshot, side, within, unreadable);
   if (noFiles) return nothingToSearch(gaps);
   if (occurrences.length === 0 && !stopped) return { rows: [...gaps, message("no_symbol")] };
   const withRole = (role: Occurrence["role"]): Occurrence[] => occurrences.filter((each) => each.role === role);

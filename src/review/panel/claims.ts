@@ -35,7 +35,7 @@ export interface CheckedClaim extends Citation {
 export interface Claim extends CheckedClaim {
   /** The model that answered. */
   model: string;
-  /** The panel's model in whose seat it did so; absent for the sweep. */
+  /** The panel's model that was asked, which differs if its fallback answered. Absent for the sweep. */
   seat?: string;
 }
 
@@ -46,7 +46,7 @@ export interface CheckedAnswer {
 }
 
 /** Where a reviewer's quotes can be from. */
-interface Scope {
+interface Sources {
   snapshot: Snapshot;
   files: readonly ChangedFile[];
   guidance: readonly Guidance[];
@@ -55,11 +55,15 @@ interface Scope {
 }
 
 /** Reads a reviewer's reply and checks each quote. `kept` is what its first reply came to, if that was sent back. */
-export async function checkAnswer(scope: Scope, reply: string, kept?: CheckedAnswer): Promise<Reading<CheckedAnswer>> {
+export async function checkAnswer(
+  sources: Sources,
+  reply: string,
+  kept?: CheckedAnswer,
+): Promise<Reading<CheckedAnswer>> {
   const reading = readReviewAnswer(reply);
   if (reading.objection) return { objection: reading.objection };
   const { findings, tooMany, ...said } = reading.answer;
-  const fresh = await Promise.all(findings.map((finding) => checkFinding(scope, finding)));
+  const fresh = await Promise.all(findings.map((finding) => checkFinding(sources, finding)));
   const answer = kept ? combine(kept, { ...said, claims: fresh }) : { ...said, claims: fresh };
   if (tooMany) return { answer, objection: { kind: "too_many", keepAs: "failed" } };
 
@@ -84,14 +88,14 @@ function describeFault({ title, path, quote, rule = "", problem }: Reported, cla
   return `- ${shown(title)}: ${problem ?? message(fault, { path: shown(path), quote: shown(words) })}`;
 }
 
-export async function checkFinding(scope: Scope, finding: Reported): Promise<CheckedClaim> {
-  const claim = await checkPlace(scope, finding);
+export async function checkFinding(sources: Sources, finding: Reported): Promise<CheckedClaim> {
+  const claim = await checkPlace(sources, finding);
   if (!claim.cited || !finding.rule) return claim;
-  const rule = locateRule(scope.guidance, claim.path, finding.rule);
+  const rule = locateRule(sources.guidance, claim.path, finding.rule);
   return rule ? { ...claim, rule } : { ...claim, cited: false, unknownRule: true };
 }
 
-async function checkPlace({ snapshot, files, pushes }: Scope, finding: Reported): Promise<CheckedClaim> {
+async function checkPlace({ snapshot, files, pushes }: Sources, finding: Reported): Promise<CheckedClaim> {
   const { severity, title, body, lens, outside, suggestion, path, line, quote, side = "head" } = finding;
   const said = { severity, title, body, lens, outside };
   const asWritten = { path, side, line, endLine: line, quote, ...said, cited: false };

@@ -35,7 +35,7 @@ interface Attempt {
   model: Model;
   group: Group;
   outcome: Outcome<CheckedAnswer>;
-  /** Absent where it showed only a push. */
+  /** Its briefing, unless that showed only what is new since an earlier review. */
   prefix?: string;
   /** It failed, and other attempts took over its files. */
   replaced?: boolean;
@@ -55,7 +55,7 @@ export async function runPanel(context: Context, allocation: Allocation): Promis
     sweeper: sweeper?.id,
     files: files.length,
   });
-  const attempt = attempter(context);
+  const attempt = unitReviewer(context);
   const started = allocation.units.map((unit) => ({ unit, attempts: attempt(unit) }));
 
   async function finish(model: Model, lens?: Lens): Promise<{ run: Run; claims: Claim[]; attempts: Attempt[] }> {
@@ -89,7 +89,7 @@ export async function runPanel(context: Context, allocation: Allocation): Promis
 }
 
 /** Reviews one unit. A group that overflows is split again; a model that fails hands over to its fallback. */
-function attempter({ snapshot, plan, ask }: Context): (unit: Unit) => Promise<Attempt[]> {
+function unitReviewer({ snapshot, plan, ask }: Context): (unit: Unit) => Promise<Attempt[]> {
   const prefixes = new Map<Group, Map<Model, string>>();
 
   return async function attempt(unit: Unit): Promise<Attempt[]> {
@@ -111,7 +111,7 @@ function attempter({ snapshot, plan, ask }: Context): (unit: Unit) => Promise<At
       read: (reply, kept) =>
         checkAnswer({ snapshot, files: plan.files, guidance: plan.guidance, pushes: batch.pushes }, reply, kept),
     });
-    const next = outcome.status === "failed" ? successors(unit, outcome.failure.kind) : [];
+    const next = outcome.status === "failed" ? retriesOf(unit, outcome.failure.kind) : [];
     const later = await Promise.all(next.map(attempt));
     return [
       { model, group, outcome, replaced: next.length > 0, ...(!batch.incremental && { prefix }) },
@@ -128,7 +128,7 @@ function overviewOf(attempts: readonly Attempt[], head: string): Overview | unde
   })[0];
 }
 
-function successors(unit: Unit, failure: FailureKind): Unit[] {
+function retriesOf(unit: Unit, failure: FailureKind): Unit[] {
   const halves = failure === "overflow" || failure === "truncated" ? halve(unit.group) : undefined;
   if (halves) return halves.map((group) => ({ ...unit, group }));
   return unit.model.fallback && failure !== "budget" ? [{ ...unit, model: unit.model.fallback }] : [];

@@ -15,10 +15,10 @@ import { type Checked, checkTest } from "./check.js";
 import { acceptanceQuestion, proofQuestion } from "./questions.js";
 import { openRunner, type RunTest, reportFailure } from "./runner.js";
 
-/** Few enough that the gravest are finished before the budget is. */
+/** Few enough that the most severe are finished before the budget runs out. */
 const AT_ONCE = 3;
 
-/** The standing findings that get a test now, gravest first. What was tried at this head counts against the limit. */
+/** The standing findings that get a test now, most severe first. Tries at this head count against the limit. */
 export function dueForProof(
   { snapshot, plan: { prover } }: Pick<Context, "snapshot" | "plan">,
   findings: readonly Finding[],
@@ -118,8 +118,8 @@ async function writeAndJudge(context: Context, subject: RulingSubject, raisers: 
   if (!recipe || !run) return { status: "inconclusive", reason: "no_sandbox" };
 
   let setupFailure: Pick<Proof, "reason" | "output"> | undefined;
-  const watched: RunTest = async (trial) => {
-    const result = await run(trial);
+  const watched: RunTest = async (request) => {
+    const result = await run(request);
     if (result.status === "inconclusive" && result.reason === "setup_failed")
       setupFailure = { reason: result.reason, output: result.output.slice(-2000) };
     return result;

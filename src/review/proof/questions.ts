@@ -34,7 +34,7 @@ const edits = z
 const proofAnswer = z.object({ reasoning: z.string().trim(), test: testFile.nullish(), edits });
 const runArguments = testFile.extend({ edits });
 
-export type ProofAnswer = z.output<typeof proofAnswer>;
+type ProofAnswer = z.output<typeof proofAnswer>;
 
 export async function proofQuestion(
   context: Context,

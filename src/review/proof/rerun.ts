@@ -15,7 +15,7 @@ import { openRunner } from "./runner.js";
 
 /** Bringing proofs to a new head. No model is asked. */
 
-/** A file of test cases, as opposed to the helpers, mocks and fixtures that another test can lean on. */
+/** A file of test cases, as opposed to the helpers, mocks and fixtures that other tests use. */
 const TEST_CASES = /(^|\/)test_[^/]*$|[._-](test|spec)\.\w+$|Tests?\.\w+$/;
 
 /** The review comes after, and a test or an install that hangs must not use up its time. */
@@ -35,7 +35,7 @@ async function rerun(context: Context, finding: TrackedFinding): Promise<Tracked
   const isPassing = state === "fixed" && proof.passedAt !== undefined;
   if (proof.head === snapshot.head && !isPassing) return withProof({ ...proof, stale: undefined });
   const stale = withProof({ ...proof, stale: true });
-  // An attempt that came to nothing is made again once the finding's file has changed.
+  // An attempt that proved nothing is made again once the finding's file has changed.
   if (proof.status !== "proven") return pushed && !pushed.changed(finding.path) ? stale : withProof(undefined);
 
   const isDue = isPassing
@@ -48,7 +48,7 @@ async function rerun(context: Context, finding: TrackedFinding): Promise<Tracked
 
   const now = await checkTest(run, test, proof.edits);
   if (now.status === "proven") {
-    const held = withProof({
+    const stillProven = withProof({
       ...proof,
       edits: undefined,
       ...now,
@@ -56,13 +56,19 @@ async function rerun(context: Context, finding: TrackedFinding): Promise<Tracked
       stale: undefined,
       passedAt: undefined,
     });
-    if (!isPassing) return held;
+    if (!isPassing) return stillProven;
     // As after a force-push back. The judge may still find a fix that the test cannot see.
-    return { ...held, state: "open", fixedIn: undefined, firstSeen: snapshot.head, audit: history?.upheld?.audit };
+    return {
+      ...stillProven,
+      state: "open",
+      fixedIn: undefined,
+      firstSeen: snapshot.head,
+      audit: history?.upheld?.audit,
+    };
   }
   const isSameInstall = `${now.uninstalled}` === `${proof.uninstalled}`;
-  const isNoFaultOfTest = now.reason === "timeout" || now.reason === "setup_failed" || !isSameInstall;
-  if (now.status === "inconclusive") return isPassing || isNoFaultOfTest ? stale : withProof(undefined);
+  const isEnvironmentFault = now.reason === "timeout" || now.reason === "setup_failed" || !isSameInstall;
+  if (now.status === "inconclusive") return isPassing || isEnvironmentFault ? stale : withProof(undefined);
 
   const isSameRun = now.command === proof.command && isSameInstall;
   // A judge who has seen this very code and upheld the finding knows of something that the test does not.
@@ -88,7 +94,7 @@ async function rerun(context: Context, finding: TrackedFinding): Promise<Tracked
   };
 }
 
-/** A test also passes when its runner, or what it leans on, was changed. Then a judge must decide. */
+/** A test also passes when its runner, or a helper that it uses, was changed. Then a judge must decide. */
 function isFixOfCode({ files }: Snapshot, recipe: Recipe | undefined, test: TextFile): boolean {
   const paths = files.flatMap(({ path, basePath }) => [path, basePath]);
   // A helper can be named like a test, as `test_utils.py` is.

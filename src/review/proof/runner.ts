@@ -16,20 +16,20 @@ export interface Prover {
   store: ObjectStore;
   /** The commit on which `setup` runs. */
   trusted: string;
-  /** That is the change's own head. */
+  /** `trusted` is the change's own head. */
   ownInstall: boolean;
   /** For how many findings a test is written. */
   limit: number;
 }
 
-export interface Trial {
+interface TestRequest {
   test: TextFile;
   side?: Side;
   edits?: readonly ProofEdit[];
 }
 
 /** Its texts are masked. It never rejects: a run that broke off is inconclusive. */
-export type RunTest = (trial: Trial) => Promise<TestResult>;
+export type RunTest = (request: TestRequest) => Promise<TestResult>;
 
 /**
  * Runs tests for the finding at `path`, if the policy says how and the sandbox works. A `stored` test takes the place
@@ -38,14 +38,14 @@ export type RunTest = (trial: Trial) => Promise<TestResult>;
 export async function openRunner(context: Context, path: string, stored = false): Promise<RunTest | undefined> {
   const { snapshot, plan } = context;
   const recipe = plan.prover?.recipeFor(path);
-  const opened = recipe && (await plan.prover?.sandbox());
-  if (!plan.prover || !recipe || !opened?.ok) return undefined;
+  if (!plan.prover || !recipe) return undefined;
   const { store, trusted, ownInstall } = plan.prover;
-  const { sandbox } = opened;
+  const opened = await plan.prover.sandbox();
+  if (!opened.ok) return undefined;
   const checkout = (commit: string): Checkout => ({ store, commit, hides: (name) => snapshot.hides(name) });
 
   async function read(name: string): Promise<Editable> {
-    // Changing what a test leans on would pass for a fix.
+    // Changing a test's helpers could make it pass without a fix.
     if (TEST.test(name) && name !== path) return { reason: "it is test code" };
     const entry = await snapshot.entry("head", name);
     if (!entry || !isFile(entry)) return { reason: "there is no such file" };
@@ -58,7 +58,7 @@ export async function openRunner(context: Context, path: string, stored = false)
     const edited = await applyEdits(edits, read);
     if ("reason" in edited)
       return notRun("refused", message("bad_edit", { path: showPath(edited.path), reason: edited.reason }));
-    const result = await sandbox.run({
+    const result = await opened.sandbox.run({
       recipe,
       tree: checkout(snapshot[side]),
       trusted: checkout(trusted),
@@ -72,8 +72,8 @@ export async function openRunner(context: Context, path: string, stored = false)
     return { ...result, ...said, output: await snapshot.mask(result.output) };
   };
 
-  return (trial) =>
-    run(trial).catch((error: unknown) => {
+  return (request) =>
+    run(request).catch((error: unknown) => {
       if (context.stopped.aborted) return notRun("timeout", message("no_time"));
       reportFailure(context, error);
       return notRun("error", message("sandbox_failed"));

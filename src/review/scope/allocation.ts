@@ -87,7 +87,8 @@ export function allocate(snapshot: Snapshot, plan: Plan, workload: Workload): Al
     among.filter((group) => {
       const queue = waiting.get(group) ?? [];
       const index = queue.findIndex(take);
-      return index >= 0 && queue.splice(index, 1);
+      if (index >= 0) queue.splice(index, 1);
+      return index >= 0;
     });
 
   const covered = takeOneEach(groups);
@@ -95,7 +96,7 @@ export function allocate(snapshot: Snapshot, plan: Plan, workload: Workload): Al
   const unswept = sweeps.filter((sweep) => isCovered.has(sweep.group) && !take(sweep));
   for (let round = 1; round < plan.panel.length; round++) takeOneEach(covered);
 
-  const thinned = covered.flatMap((group) => waiting.get(group) ?? []).filter(({ units }) => units.length > 0);
+  const unassigned = covered.flatMap((group) => waiting.get(group) ?? []).filter(({ units }) => units.length > 0);
   const leftOut = unique([
     ...groups.filter((group) => !isCovered.has(group)).flatMap(groupPaths),
     ...workload.beyondBudget,
@@ -107,9 +108,9 @@ export function allocate(snapshot: Snapshot, plan: Plan, workload: Workload): Al
     ),
     lenses,
     units: taken.flatMap(({ units }) => units),
-    omitted: [...thinned, ...unswept].flatMap(({ units }) => units),
+    omitted: [...unassigned, ...unswept].flatMap(({ units }) => units),
     skipped: leftOut.map((path) => ({ path, reason: "over the review's budget", incomplete: true })),
-    notes: describe(thinned, unswept, leftOut),
+    notes: describe(unassigned, unswept, leftOut),
     estimate: { ...estimate, estimated: true },
   };
 }
@@ -134,14 +135,14 @@ export function estimateConversation(model: Model, opening: number, calls = TYPI
 }
 
 function describe(
-  thinned: readonly Assignment[],
+  unassigned: readonly Assignment[],
   unswept: readonly Assignment[],
   leftOut: readonly string[],
 ): string[] {
   const files = (assignments: readonly Assignment[]): number =>
     unique(assignments.flatMap(({ group }) => groupPaths(group))).length;
   const steps: [number, string][] = [
-    [files(thinned), "went to fewer models than the whole panel"],
+    [files(unassigned), "went to fewer models than the whole panel"],
     [files(unswept), "had no sweep by the auditor"],
     [leftOut.length, "went unreviewed; the riskiest files came first"],
   ];

@@ -43,7 +43,7 @@ export interface ScopeRules {
   attributes: ReadonlyMap<string, Attributes>;
 }
 
-export interface Scope {
+interface Scope {
   files: ChangedFile[];
   skipped: Skipped[];
   /** The files in which to look for new credentials: also hidden ones and data, but none that maintainers exempt. */
@@ -52,9 +52,9 @@ export interface Scope {
 
 type Skip = Omit<Skipped, "path">;
 
-/** Skipped on the maintainers' word, or because there is no source code in it. */
+/** Skipped by the maintainers' choice, or because there is no source code in it. */
 const exempt = (kind: SkipKind, reason: string): Skip => ({ kind, reason, incomplete: false });
-/** Skipped for its size or looks, which an author controls. */
+/** Skipped for its size or content, which an author controls, so the review is incomplete. */
 const missed = (reason: string): Skip => ({ reason, incomplete: true });
 
 /** Decides which changed files the panel sees, and gives a reason for each of the others. */

@@ -50,7 +50,7 @@ export async function explain(
   });
 }
 
-/** A long thread is known by what started it and by what was said last. */
+/** Of a long thread, keeps the start and the end. */
 function bothEnds(thread: string): string {
   const half = MAX_CHARS / 2;
   return thread.length <= MAX_CHARS

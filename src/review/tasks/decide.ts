@@ -14,7 +14,7 @@ export function whyUndecidable(finding: TrackedFinding): "is already fixed" | "d
   return isUpheld(finding) ? undefined : "does not stand";
 }
 
-/** A decision that was typed outlasts the reopening of a thread. */
+/** A decision made by command holds even if the thread is reopened. */
 export function decided<F extends TrackedFinding>(
   finding: F,
   state: "dismissed" | "deferred",

@@ -16,7 +16,7 @@ interface Edit {
   suggestion: string;
 }
 
-export interface Applied {
+interface Applied {
   /** The new content of each file that changed. */
   files: Map<string, Buffer>;
   applied: Finding[];

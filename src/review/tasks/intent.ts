@@ -89,21 +89,21 @@ export async function reviseIntent(
   return { ...identify(revised, numbered), coverage, review: { ...review, intent, usage } };
 }
 
-/** What was unmet stays so until a check shows it met. Doubt, silence and failure show nothing. */
+/** What was unmet stays so until a check shows it met. An unclear, missing or failed answer does not. */
 async function keepUnmet({ snapshot }: Context, before: Criterion[], now: Criterion[]): Promise<Criterion[]> {
-  const twin = (criterion: Criterion, among: Criterion[]): Criterion | undefined =>
+  const sameIn = (criterion: Criterion, among: Criterion[]): Criterion | undefined =>
     among.find(({ issue, text }) => issue === criterion.issue && squeeze(text) === squeeze(criterion.text));
   const isUndecided = (criterion: Criterion): boolean => {
-    const again = twin(criterion, now);
+    const again = sameIn(criterion, now);
     if (again) return again.status === "unclear";
     // It has been reworded or dropped, so any new doubt about its issue may be about it.
     const siblings = now.filter(({ issue }) => issue === criterion.issue);
-    const doubted = siblings.some((each) => each.status === "unclear" && !twin(each, before));
+    const doubted = siblings.some((each) => each.status === "unclear" && !sameIn(each, before));
     return siblings.length === 0 || (doubted && siblings.every(({ status }) => status !== "unmet"));
   };
   const kept = before.filter((criterion) => criterion.status === "unmet" && isUndecided(criterion));
   const moved = kept.map(async (each) => ({ ...each, evidence: await checkEvidence(snapshot, each.evidence) }));
-  return [...now.filter((criterion) => !twin(criterion, kept)), ...(await Promise.all(moved))];
+  return [...now.filter((criterion) => !sameIn(criterion, kept)), ...(await Promise.all(moved))];
 }
 
 /** One P2 for each issue that merging would close although a criterion of it is unmet. */

@@ -31,7 +31,7 @@ export function isNewFromAuditor(finding: Finding): boolean {
 function position(findings: readonly Finding[], swept: boolean, { complete }: Completeness): AuditReport["position"] {
   const ruled = findings.filter((finding) => finding.models.length > 0 && finding.audit && !finding.auditError);
   const added = findings.some(isNewFromAuditor);
-  // With no ruling on the panel's work, there is only its silence to agree with, and a failure is not silence.
+  // Without rulings, the audit can only agree that there is nothing to find, which takes a complete review.
   if (ruled.length === 0 && !(swept && complete)) return null;
   if (ruled.length === 0) return added ? "disagrees" : "agrees";
   if (ruled.every(isOverruled)) return "disagrees";
@@ -64,12 +64,12 @@ function confidence(
     const level = unresolved * 2 > ruled.length ? "low" : "medium";
     return { confidence: level, confidenceReason: `${capitalise(listed(doubts))}.` };
   }
-  const silence = draft.findings.length > 0 ? "no finding is left to rule on" : "nobody found anything";
-  const rulings = ruled.length > 0 ? "every ruling is independent and cites code that exists" : silence;
+  const noRulings = draft.findings.length > 0 ? "no finding is left to rule on" : "nobody found anything";
+  const rulings = ruled.length > 0 ? "every ruling is independent and cites code that exists" : noRulings;
   return { confidence: "high", confidenceReason: `${workDone(draft)}, and ${rulings}.` };
 }
 
-/** Credits this run with no more than it did. */
+/** Tells what this run reviewed apart from what earlier runs did. */
 function workDone({ head, since, files, only }: Draft): string {
   if (only) return `Every model and the sweep ran ${listed(only)}, the other lenses stand from the earlier review`;
   if (!since) return "Every model finished every lens, the auditor swept the change";

@@ -37,14 +37,14 @@ export function assessCompleteness({
   ].filter((gap) => typeof gap === "string");
 
   const caveats = [
-    files.length > 0 || since ? describeTurnout(runs, files.length) : gaps.length === 0 && "Nothing to review",
+    files.length > 0 || since ? describeFailedRuns(runs, files.length) : gaps.length === 0 && "Nothing to review",
     intent?.errorKind && "intent not checked",
   ].filter((caveat) => typeof caveat === "string");
   return { complete: gaps.length === 0, shortfalls: [...gaps, ...caveats] };
 }
 
 /** Other models can make up for one that failed, but the reader should know that the panel was smaller. */
-function describeTurnout(runs: readonly LensRun[], files: number): string | undefined {
+function describeFailedRuns(runs: readonly LensRun[], files: number): string | undefined {
   const models = (among: readonly LensRun[]): number => unique(among.map(({ model }) => model)).length;
   const answered = models(runs.filter((run) => run.unreviewed.length < Math.max(1, files)));
   if (answered < models(runs)) return `${answered} of ${plural(models(runs), "model")} answered`;

@@ -1,3 +1,4 @@
+import { unique } from "../../util/collections.js";
 import type { Finding, Report, Run, Verdict } from "../report.js";
 import type { Reviewed, ReviewState } from "../state.js";
 import { addUsage } from "../usage.js";
@@ -35,7 +36,7 @@ export function conclude(draft: Draft): Report {
       findings.filter((finding) => own.some((run) => raisedIn(finding, run))),
       !skipped.some(({ incomplete }) => incomplete) && own.every((run) => run.unreviewed.length === 0),
     );
-  const models = [...new Set(reviews.map(({ model }) => model))].map((model) => {
+  const models = unique(reviews.map(({ model }) => model)).map((model) => {
     const own = reviews.filter((run) => run.model === model);
     const durationMs = Math.max(...own.map((run) => run.durationMs));
     return { model, verdict: verdictOf(own), durationMs, usage: addUsage(...own.map((run) => run.usage)) };

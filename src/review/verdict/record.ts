@@ -4,13 +4,13 @@ import type { Audited } from "../audit/audit.js";
 import type { Workload } from "../carry/coverage.js";
 import type { Context } from "../context.js";
 import { assumedPriceNotes } from "../conversation/prices.js";
+import { unseenNotes } from "../notes.js";
 import type { PanelResult } from "../panel/panel.js";
 import { everyModel } from "../plan.js";
 import type { Intent, Overview, Run } from "../report.js";
 import type { Allocation } from "../scope/allocation.js";
 import type { ReviewRecord } from "../state.js";
 import { NO_USAGE } from "../usage.js";
-import { unseenNotes } from "./unseen.js";
 
 interface Work {
   workload: Workload;
@@ -33,9 +33,9 @@ export function recordReview(
     usage: NO_USAGE,
     unreviewed: run.unreviewed.filter((path) => reviewable.has(path)),
   });
-  const standing = reviewable.size > 0 ? last : undefined;
+  const carried = reviewable.size > 0 ? last : undefined;
   const redone = allocation.lenses.map(({ name }) => name);
-  const kept = standing?.reviews.filter(({ lens }) => !redone.includes(lens)).map(keep) ?? [];
+  const kept = carried?.reviews.filter(({ lens }) => !redone.includes(lens)).map(keep) ?? [];
   // A lens that a command once added is still shown while the diff is the one that it saw.
   const known = [...plan.lenses, ...((workload.sameDiff && last?.lenses) || [])];
   const lenses = known
@@ -55,8 +55,8 @@ export function recordReview(
     reviews: plan.panel.flatMap(({ id }) =>
       lenses.flatMap(({ name }) => runs.find((run) => run.model === id && run.lens === name) ?? []),
     ),
-    sweep: panel.sweep ?? (standing?.sweep && plan.auditors.length > 0 ? keep(standing.sweep) : undefined),
-    overview: panel.overview ?? keptOverview(snapshot, standing?.overview, workload),
+    sweep: panel.sweep ?? (carried?.sweep && plan.auditors.length > 0 ? keep(carried.sweep) : undefined),
+    overview: panel.overview ?? keptOverview(snapshot, carried?.overview, workload),
     files: allocation.files,
     skipped: [...plan.skipped, ...allocation.skipped].sort((a, b) => compareText(a.path, b.path)),
     credentials: [...plan.credentials],
@@ -73,7 +73,7 @@ export function recordReview(
   };
 }
 
-/** It outlasts a push that builds on what it describes, but not one that takes a file out or replaces the change. */
+/** Kept after a push that builds on what it describes, but not one that takes a file out or replaces the change. */
 function keptOverview(snapshot: Snapshot, last: Overview | undefined, workload: Workload): Overview | undefined {
   if (!last || workload.sameDiff) return last;
   const buildsOn = workload.since && Object.keys(workload.before).every((path) => snapshot.changed(path));

@@ -2,7 +2,7 @@ import { compareText } from "../../util/collections.js";
 import type { Finding, Verdict } from "../report.js";
 
 type Votes = Pick<Finding, "models" | "sweep">;
-type Weighed = Votes & Pick<Finding, "status" | "state" | "preExisting" | "severity" | "proof">;
+type Judged = Votes & Pick<Finding, "status" | "state" | "preExisting" | "severity" | "proof">;
 
 export function votes({ models, sweep }: Votes): number {
   return models.length + Number(sweep);
@@ -16,7 +16,7 @@ export function isOverruled({ status }: Pick<Finding, "status">): boolean {
   return status === "refuted" || status === "immaterial";
 }
 
-export function isStanding(finding: Weighed): boolean {
+export function isStanding(finding: Judged): boolean {
   return isUpheld(finding) && finding.state === "open" && !finding.preExisting;
 }
 
@@ -24,23 +24,23 @@ export function isProven({ proof }: Pick<Finding, "proof">): boolean {
   return proof?.status === "proven";
 }
 
-/** One model's word, which the judge could neither prove nor disprove. */
-export function isDoubtful(finding: Weighed): boolean {
+/** One model's claim, which the judge could neither prove nor disprove. */
+export function isDoubtful(finding: Judged): boolean {
   return finding.status === "unresolved" && votes(finding) < 2 && !isProven(finding);
 }
 
-/** Auditors err too, so overruling several voices, or an earlier judge after a reply, stays in sight. */
-export function isDisputed(finding: Weighed & Pick<Finding, "audit">): boolean {
+/** Judges err too, so a finding is still shown if it was overruled against several votes, or after a reply. */
+export function isDisputed(finding: Judged & Pick<Finding, "audit">): boolean {
   return (
     isOverruled(finding) && finding.state === "open" && (votes(finding) >= 2 || Boolean(finding.audit?.disputedBy))
   );
 }
 
-export function isBlocking(finding: Weighed): boolean {
+export function isBlocking(finding: Judged): boolean {
   return isStanding(finding) && finding.severity <= "P1" && !isDoubtful(finding);
 }
 
-export function decideVerdict(findings: readonly Weighed[], complete: boolean): Verdict {
+export function decideVerdict(findings: readonly Judged[], complete: boolean): Verdict {
   if (findings.some(isBlocking)) return "blocking";
   if (findings.some(isStanding)) return "minor";
   return complete ? "clean" : "incomplete";
@@ -48,7 +48,7 @@ export function decideVerdict(findings: readonly Weighed[], complete: boolean): 
 
 /** Standing findings first, and the proven before all; then by severity, agreement and place. */
 export function byPriority(a: Omit<Finding, "id">, b: Omit<Finding, "id">): number {
-  const tier = (finding: Weighed): number => {
+  const tier = (finding: Judged): number => {
     if (isStanding(finding)) return isProven(finding) ? -1 : Number(isDoubtful(finding));
     return finding.status === "rejected" ? 3 : 2;
   };

@@ -10,8 +10,8 @@ const STALE_MS = 120_000;
 const POLL_MS = 200;
 
 /**
- * Gives one run at a time a folder, and returns how to let go of it. Each run writes a file of its own and then looks
- * for others, so clearing a dead run's file can never take away a live one's.
+ * Locks a folder for one run, and returns the function that unlocks it. Each run writes a file of its own and then
+ * looks for others, so clearing a dead run's file can never take away a live one's.
  */
 export async function lockFolder(dir: string, signal: AbortSignal, onWait: () => void): Promise<() => Promise<void>> {
   const host = hashOf(hostname(), 8);

@@ -12,7 +12,7 @@ import type { BranchFinding, BranchState } from "./folder.js";
 
 /** A run may look at only part of a branch. What is known of the rest is put aside, and comes back as it was. */
 
-export interface Divided {
+interface Divided {
   prior: ReviewState;
   aside: { findings: BranchFinding[]; coverage: Coverage };
 }
@@ -51,7 +51,7 @@ export async function divide(
     const [now] = await recall(snapshot, { ...state, findings: [finding], review: { ...review, ...asOf } });
     if (!now) continue;
     if (await isAside(now, causes)) findings.push({ ...finding, asOf, causes });
-    else if (asOf.base !== snapshot.base && isLeftBehind(snapshot, now)) continue;
+    else if (asOf.base !== snapshot.base && hasLanded(snapshot, now)) continue;
     else if (!afresh || (lenses && !now.lenses.every((lens) => lenses.includes(lens)))) known.push(now);
   }
 
@@ -77,10 +77,10 @@ export async function divide(
 }
 
 /** A pull request ends when it is merged. A branch goes on, and must not carry what has landed for ever. */
-function isLeftBehind(snapshot: Snapshot, finding: TrackedFinding): boolean {
+function hasLanded(snapshot: Snapshot, finding: TrackedFinding): boolean {
   const { path: file, history, decision } = finding;
   if (snapshot.changed(file) || snapshot.hides(file)) return false;
-  // A finding in code that the branch never touched may still be its doing.
+  // A finding in code that the branch never touched may still be caused by it.
   return history?.introducedOn !== undefined || !(isStanding(finding) || decision);
 }
 

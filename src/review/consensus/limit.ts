@@ -10,19 +10,20 @@ import type { TrackedFinding } from "../state.js";
 import { byUrgency, type Candidate, mergeClaims } from "./consensus.js";
 import { textOf, vectorise } from "./similarity.js";
 
-/** Comparing findings costs the square of their number, so only so many go on to the audit: the gravest. */
+/** Comparing findings costs the square of their number, so only so many go on to the audit: the most severe. */
 
-export interface Admitted {
+interface Paired {
   pairings: Pairing[];
   /** The file of each claim or candidate that there was no room for. */
   leftOut: string[];
 }
 
-export async function admit(
+/** Merges the claims into candidates, and pairs those with the known findings. */
+export async function mergeAndPair(
   context: Context,
   claims: readonly Claim[],
   known: readonly TrackedFinding[],
-): Promise<Admitted> {
+): Promise<Paired> {
   const leftOut: { path: string }[][] = [];
   function upTo<T extends { path: string }>(most: number, all: readonly T[], order: (a: T, b: T) => number): T[] {
     const excess = all.toSorted(order).slice(Math.max(0, most));
@@ -38,7 +39,7 @@ export async function admit(
   const merged: Candidate[] = [];
   for (const path of [...byFile.keys()].sort(compareText)) {
     const compared = upTo(LIMITS.findings, byFile.get(path) ?? [], (a, b) => compareText(a.severity, b.severity));
-    // Ahead, since merging cannot pause.
+    // Fills the cache in small steps, since merging cannot yield to the event loop.
     await eachInTurns(compared, (claim) => vectorise(textOf(claim)));
     await ownTurn();
     merged.push(...mergeClaims(compared, context.plan));
@@ -53,7 +54,7 @@ export async function admit(
 }
 
 /** A file whose findings were not all judged has not been reviewed. */
-export function without(allocation: Allocation, leftOut: readonly string[]): Allocation {
+export function withoutUnjudged(allocation: Allocation, leftOut: readonly string[]): Allocation {
   if (leftOut.length === 0) return allocation;
   const paths = new Set(leftOut);
   const reason = `some of its findings are over the limit of ${LIMITS.findings}`;
