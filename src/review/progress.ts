@@ -1,24 +1,16 @@
 import type { ReviewEvent } from "./events.js";
-import type { CheckedClaim } from "./panel/claims.js";
-import type { LensInfo, Run } from "./report.js";
-import type { Unnumbered } from "./state.js";
 
-export interface Finished {
-  run: Run;
-  claims: CheckedClaim[];
-}
+type Payload<T extends ReviewEvent["type"]> = Omit<Extract<ReviewEvent, { type: T }>, "type">;
+
+export type Finished = Payload<"swept">;
 
 /** A review in flight, as far as its events have told. */
-export interface Progress {
-  models: string[];
-  lenses: LensInfo[];
-  sweeper?: string;
-  files: number;
-  reviews: (Finished & { lens: string })[];
+export interface Progress extends Payload<"started"> {
+  reviews: Payload<"reviewed">[];
   sweep?: Finished;
   /** Provisional while any model is still working. */
-  audit?: { ruled: number; total: number; findings: Unnumbered[] };
-  proofs?: { done: number; total: number };
+  audit?: Payload<"auditing">;
+  proofs?: Payload<"proving">;
 }
 
 export const NOT_STARTED: Progress = { models: [], lenses: [], files: 0, reviews: [] };

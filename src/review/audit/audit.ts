@@ -12,7 +12,7 @@ import { type AuditContext, ruleOn } from "./ruling.js";
 
 export interface Audited {
   findings: Unnumbered[];
-  /** The files that the judges opened. */
+  /** The files that the sweep and the judges opened. */
   filesRead: string[];
 }
 
@@ -31,10 +31,10 @@ const subjectOf = (each: Pairing): Candidate => each.candidate ?? each.known;
 export async function audit(
   review: Context,
   pairings: readonly Pairing[],
-  { sweep, briefings }: PanelResult,
+  { sweep, sweepRead, briefings }: PanelResult,
 ): Promise<Audited> {
   const sweeper = sweep?.answeredBy ?? review.plan.auditors[0]?.id;
-  const context: AuditContext = { ...review, sweeper, briefings, filesRead: [] };
+  const context: AuditContext = { ...review, sweeper, briefings, filesRead: [...sweepRead] };
   // Started in this order, so that a budget that runs out leaves the least serious unaudited.
   const ordered = pairings.toSorted((a, b) => byUrgency(subjectOf(a), subjectOf(b)));
   const subjects = ordered.map(subjectOf);

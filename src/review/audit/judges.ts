@@ -1,7 +1,6 @@
 import { unique } from "../../util/collections.js";
 import { overlaps } from "../citations/citations.js";
-import type { Context } from "../context.js";
-import { type Answered, firstAnswer } from "../context.js";
+import { type Answered, type Context, firstAnswer } from "../context.js";
 import { everyModel, type Model, type Plan } from "../plan.js";
 import type { Audit, Finding, Ruling, Run } from "../report.js";
 import { type CheckedRuling, type RulingSubject, rulingQuestion } from "./question.js";

@@ -226,17 +226,17 @@ export async function excerpt(snapshot: Snapshot, citation: Citation): Promise<s
 }
 
 async function checkRuling(
-  { snapshot, plan }: Context,
+  context: Context,
   reply: string,
   pushes: readonly Snapshot[],
   citation: Citation | undefined,
 ): Promise<Reading<CheckedRuling>> {
+  const { snapshot } = context;
   const reading = readRulingAnswer(reply);
   if (reading.objection) return { objection: reading.objection };
   const { evidence, suggestion, instead } = reading.answer;
   const located = suggestion && citation && !citation.commit && (await locate(snapshot, citation, "finding"));
-  const claim =
-    instead && (await checkFinding({ snapshot, files: plan.files, guidance: plan.guidance, pushes: [] }, instead));
+  const claim = instead && (await checkFinding(context, instead));
   const answer = {
     ...reading.answer,
     evidence: await checkEvidence(snapshot, evidence, pushes),

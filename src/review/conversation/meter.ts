@@ -1,7 +1,6 @@
 import { deadline } from "../../util/deadline.js";
 import type { EventSink } from "../events.js";
-import type { Model } from "../plan.js";
-import { everyModel, type Plan } from "../plan.js";
+import { everyModel, type Model, type Plan } from "../plan.js";
 import type { Usage } from "../report.js";
 import { addSpend, addUsage, NO_SPEND, NO_USAGE, remaining, SPEND_UNITS, type Spend } from "../usage.js";
 import type { Conversation, ConversationMeter, Outcome, Reservation, RunConversation } from "./conversation.js";

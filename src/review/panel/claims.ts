@@ -1,11 +1,10 @@
-import type { ChangedFile } from "../../repo/diff.js";
 import type { Snapshot } from "../../repo/snapshot.js";
 import { locate, locateDeleted, relocate } from "../citations/citations.js";
 import { fitSuggestion } from "../citations/suggestion.js";
+import type { Context } from "../context.js";
 import { type ReviewAnswer, readReviewAnswer } from "../conversation/answers.js";
 import type { Reading } from "../conversation/conversation.js";
 import { clipped, message } from "../conversation/prompts.js";
-import type { Guidance } from "../plan.js";
 import type { Citation, CitedRule, Severity } from "../report.js";
 import { locateRule } from "../rules.js";
 import { combine } from "./second-try.js";
@@ -45,25 +44,20 @@ export interface CheckedAnswer {
   claims: CheckedClaim[];
 }
 
-/** Where a reviewer's quotes can be from. */
-interface Sources {
-  snapshot: Snapshot;
-  files: readonly ChangedFile[];
-  guidance: readonly Guidance[];
-  /** The pushes whose diffs it was shown. */
-  pushes: readonly Snapshot[];
-}
-
-/** Reads a reviewer's reply and checks each quote. `kept` is what its first reply came to, if that was sent back. */
+/**
+ * Reads a reviewer's reply and checks each quote. `pushes` are those whose diffs it was shown, and `kept` is what its
+ * first reply came to, if that was sent back.
+ */
 export async function checkAnswer(
-  sources: Sources,
+  context: Context,
+  pushes: Snapshot[],
   reply: string,
   kept?: CheckedAnswer,
 ): Promise<Reading<CheckedAnswer>> {
   const reading = readReviewAnswer(reply);
   if (reading.objection) return { objection: reading.objection };
   const { findings, tooMany, ...said } = reading.answer;
-  const fresh = await Promise.all(findings.map((finding) => checkFinding(sources, finding)));
+  const fresh = await Promise.all(findings.map((finding) => checkFinding(context, finding, pushes)));
   const answer = kept ? combine(kept, { ...said, claims: fresh }) : { ...said, claims: fresh };
   if (tooMany) return { answer, objection: { kind: "too_many", keepAs: "failed" } };
 
@@ -88,14 +82,18 @@ function describeFault({ title, path, quote, rule = "", problem }: Reported, cla
   return `- ${shown(title)}: ${problem ?? message(fault, { path: shown(path), quote: shown(words) })}`;
 }
 
-export async function checkFinding(sources: Sources, finding: Reported): Promise<CheckedClaim> {
-  const claim = await checkPlace(sources, finding);
+export async function checkFinding(
+  context: Context,
+  finding: Reported,
+  pushes: Snapshot[] = [],
+): Promise<CheckedClaim> {
+  const claim = await checkPlace(context, finding, pushes);
   if (!claim.cited || !finding.rule) return claim;
-  const rule = locateRule(sources.guidance, claim.path, finding.rule);
+  const rule = locateRule(context.plan.guidance, claim.path, finding.rule);
   return rule ? { ...claim, rule } : { ...claim, cited: false, unknownRule: true };
 }
 
-async function checkPlace({ snapshot, files, pushes }: Sources, finding: Reported): Promise<CheckedClaim> {
+async function checkPlace({ snapshot, plan }: Context, finding: Reported, pushes: Snapshot[]): Promise<CheckedClaim> {
   const { severity, title, body, lens, outside, suggestion, path, line, quote, side = "head" } = finding;
   const said = { severity, title, body, lens, outside };
   const asWritten = { path, side, line, endLine: line, quote, ...said, cited: false };
@@ -103,7 +101,7 @@ async function checkPlace({ snapshot, files, pushes }: Sources, finding: Reporte
   const named = await locate(snapshot, finding, "finding");
   const deleted = !named && (await locateDeleted(pushes, finding));
   if (deleted) return { ...deleted, ...said, cited: true };
-  const located = named ?? (await relocate(snapshot, files, finding));
+  const located = named ?? (await relocate(snapshot, plan.files, finding));
   if (!located) return asWritten;
   return {
     ...located.citation,

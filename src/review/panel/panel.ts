@@ -74,13 +74,14 @@ export async function runPanel(context: Context, allocation: Allocation): Promis
     Promise.all(seats.map(async ({ model, lens }) => ({ lens: lens.name, ...(await finish(model, lens)) }))),
     sweeper && finish(sweeper),
   ]);
+  const finished = sweep ? [...reviews, sweep] : reviews;
   return {
     runs: reviews.map(({ run, lens }) => ({ ...run, lens })),
     sweep: sweep?.run,
     overview: overviewOf(sweep?.attempts ?? [], context.snapshot.head),
     sweepRead: sweep?.attempts.flatMap(({ outcome }) => outcome.filesRead) ?? [],
-    claims: [...reviews.flatMap(({ claims }) => claims), ...(sweep?.claims ?? [])],
-    briefings: [...reviews, ...(sweep ? [sweep] : [])]
+    claims: finished.flatMap(({ claims }) => claims),
+    briefings: finished
       .flatMap(({ attempts }) => attempts)
       .flatMap(({ model, group, prefix, outcome }) =>
         prefix && outcome.status === "done" && hasBothRoles(model, plan) ? { model: model.id, group, prefix } : [],
@@ -89,7 +90,8 @@ export async function runPanel(context: Context, allocation: Allocation): Promis
 }
 
 /** Reviews one unit. A group that overflows is split again; a model that fails hands over to its fallback. */
-function unitReviewer({ snapshot, plan, ask }: Context): (unit: Unit) => Promise<Attempt[]> {
+function unitReviewer(context: Context): (unit: Unit) => Promise<Attempt[]> {
+  const { snapshot, plan, ask } = context;
   const prefixes = new Map<Group, Map<Model, string>>();
 
   return async function attempt(unit: Unit): Promise<Attempt[]> {
@@ -108,8 +110,7 @@ function unitReviewer({ snapshot, plan, ask }: Context): (unit: Unit) => Promise
       prefix,
       instruction: reviewInstruction(batch.lenses.length > 0 ? { ...plan, lenses: batch.lenses } : plan, lens),
       surroundings: (maxChars) => showSurroundings(snapshot, places, maxChars),
-      read: (reply, kept) =>
-        checkAnswer({ snapshot, files: plan.files, guidance: plan.guidance, pushes: batch.pushes }, reply, kept),
+      read: (reply, kept) => checkAnswer(context, batch.pushes, reply, kept),
     });
     const next = outcome.status === "failed" ? retriesOf(unit, outcome.failure.kind) : [];
     const later = await Promise.all(next.map(attempt));

@@ -48,23 +48,11 @@ async function rerun(context: Context, finding: TrackedFinding): Promise<Tracked
 
   const now = await checkTest(run, test, proof.edits);
   if (now.status === "proven") {
-    const stillProven = withProof({
-      ...proof,
-      edits: undefined,
-      ...now,
-      head: snapshot.head,
-      stale: undefined,
-      passedAt: undefined,
-    });
-    if (!isPassing) return stillProven;
+    const { head } = snapshot;
+    const proven = withProof({ ...proof, edits: undefined, ...now, head, stale: undefined, passedAt: undefined });
+    if (!isPassing) return proven;
     // As after a force-push back. The judge may still find a fix that the test cannot see.
-    return {
-      ...stillProven,
-      state: "open",
-      fixedIn: undefined,
-      firstSeen: snapshot.head,
-      audit: history?.upheld?.audit,
-    };
+    return { ...proven, state: "open", fixedIn: undefined, firstSeen: head, audit: history?.upheld?.audit };
   }
   const isSameInstall = `${now.uninstalled}` === `${proof.uninstalled}`;
   const isEnvironmentFault = now.reason === "timeout" || now.reason === "setup_failed" || !isSameInstall;

@@ -6,13 +6,13 @@ import type { Draft } from "./conclude.js";
 import { isDisputed, isOverruled, isStanding } from "./verdict.js";
 
 /** Sums the audit up from its rulings. No model is asked how sure it is. */
-export function reportAudit(draft: Draft, completeness: Completeness): AuditReport {
+export function reportAudit(draft: Draft & Completeness): AuditReport {
   const { findings: all, sweep } = draft;
   const findings = all.filter(isUnderAudit);
   const sweeper = sweep?.status === "done" ? [sweep.answeredBy ?? sweep.model] : [];
   return {
-    position: position(findings, sweeper.length > 0, completeness),
-    ...confidence(draft, sweeper.length > 0, completeness),
+    position: position(findings, sweeper.length > 0, draft.complete),
+    ...confidence(draft, sweeper.length > 0),
     models: unique([...sweeper, ...findings.flatMap(({ audit }) => audit?.model ?? [])]),
     filesRead: unique(draft.audit.filesRead).sort(compareText),
     priorities: all.filter(isStanding).map(({ id }) => id),
@@ -28,7 +28,7 @@ export function isNewFromAuditor(finding: Finding): boolean {
   return finding.sweep && finding.models.length === 0 && isStanding(finding);
 }
 
-function position(findings: readonly Finding[], swept: boolean, { complete }: Completeness): AuditReport["position"] {
+function position(findings: readonly Finding[], swept: boolean, complete: boolean): AuditReport["position"] {
   const ruled = findings.filter((finding) => finding.models.length > 0 && finding.audit && !finding.auditError);
   const added = findings.some(isNewFromAuditor);
   // Without rulings, the audit can only agree that there is nothing to find, which takes a complete review.
@@ -38,19 +38,13 @@ function position(findings: readonly Finding[], swept: boolean, { complete }: Co
   return !added && ruled.every(({ status }) => status === "confirmed") ? "agrees" : "partly agrees";
 }
 
-function confidence(
-  draft: Draft,
-  swept: boolean,
-  { complete, shortfalls }: Completeness,
-): Pick<AuditReport, "confidence" | "confidenceReason"> {
+function confidence(draft: Draft & Completeness, swept: boolean): Pick<AuditReport, "confidence" | "confidenceReason"> {
+  const { complete, shortfalls } = draft;
   if (!complete) return { confidence: "low", confidenceReason: `The review is incomplete: ${shortfalls.join(", ")}.` };
   const ruled = draft.findings.filter((finding) => isUnderAudit(finding) && finding.audit);
-  const count = (matches: (finding: Finding) => boolean): number => ruled.filter(matches).length;
-  const [unresolved, selfChecked, disputed] = [
-    count(({ status }) => status === "unresolved"),
-    count(({ audit }) => !audit?.independent),
-    count(isDisputed),
-  ];
+  const unresolved = ruled.filter(({ status }) => status === "unresolved").length;
+  const selfChecked = ruled.filter(({ audit }) => !audit?.independent).length;
+  const disputed = ruled.filter(isDisputed).length;
   const doubts = [
     ...shortfalls,
     [...draft.reviews, draft.sweep].some((run) => run?.answeredBy) && "a fallback stood in for a model that failed",

@@ -13,16 +13,8 @@ export function missedBy(runs: readonly LensRun[], lens: string): string[] {
   return [...(first ?? [])].filter((path) => others.every((unreviewed) => unreviewed.has(path)));
 }
 
-export function assessCompleteness({
-  files,
-  skipped,
-  lenses,
-  reviews: runs,
-  sweep,
-  findings,
-  since,
-  intent,
-}: Draft): Completeness {
+export function assessCompleteness(draft: Draft): Completeness {
+  const { files, skipped, lenses, reviews: runs, sweep, findings, since, intent } = draft;
   const missed = lenses.map(({ name }) => ({ name, count: missedBy(runs, name).length }));
   const absent = missed.filter(({ count }) => count > 0 && count >= files.length).map(({ name }) => name);
   const partial = missed.filter(({ count }) => count > 0 && count < files.length);

@@ -50,6 +50,6 @@ export function conclude(draft: Draft): Report {
     models,
     reviews: reviews.map((run) => ({ ...run, verdict: verdictOf([run]) })),
     findings,
-    audit: reportAudit({ ...draft, findings }, completeness),
+    audit: reportAudit({ ...draft, ...completeness, findings }),
   };
 }

@@ -67,7 +67,7 @@ export function recordReview(
       ...(wasCut ? assumedPriceNotes(everyModel(plan)) : []),
     ],
     intent,
-    audit: { filesRead: unique([...panel.sweepRead, ...audited.filesRead]).sort(compareText) },
+    audit: { filesRead: unique(audited.filesRead).sort(compareText) },
     usage: spent(),
     durationMs: Math.round(performance.now() - started),
   };
