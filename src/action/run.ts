@@ -43,13 +43,15 @@ export async function runAction(io: ActionIo): Promise<number> {
 
 async function handle(event: RunEvent, inputs: Inputs, dir: string, log: Log, io: ActionIo): Promise<Outcome> {
   const { arrival, restricted } = event;
+  const { failOn } = inputs;
+  const { signal } = io;
   if (!inputs.token) {
     if (restricted) return { notice: SKIPS[restricted] };
     throw new UsageError("The input `token` is empty. Leave it out to use the workflow's own token.");
   }
-  const open = (signal: AbortSignal): Forge => openForge(io.env, event, inputs, log, signal);
-  const forge = open(io.signal);
-  if (arrival.type === "merge-group") return { notice: await answerQueue(forge, arrival.group) };
+  const open = (stopped: AbortSignal): Forge => openForge(io.env, event, inputs, log, stopped);
+  const forge = open(signal);
+  if (arrival.type === "merge-group") return { notice: await answerQueue(forge, arrival.group, failOn) };
 
   const mirrorDir = path.join(dir, "mirror");
   const isReadOnly = restricted && !(await mayPost(forge));
@@ -59,18 +61,18 @@ async function handle(event: RunEvent, inputs: Inputs, dir: string, log: Log, io
     // Dependabot's token has each permission that the job asks for, and a fork's all or none.
     const mayWrite = restricted === "dependabot" || !isReadOnly;
     const reason = SKIPS[restricted];
-    return { notice: await answerRestricted({ forge, arrival, reason, mayWrite, mirrorDir, signal: io.signal }) };
+    return { notice: await answerRestricted({ forge, arrival, reason, failOn, mayWrite, mirrorDir, signal }) };
   }
   log.hide(settings.secrets);
   for (const warning of settings.warnings) log.warn(warning);
   const services: Services = {
     forge,
-    signal: io.signal,
+    signal,
     reviewer: new Reviewer(settings),
     mirrorDir,
     stateStore: inMemoryStore(),
     stateKey: stateKeyFor(event, inputs.stateSecret, settings, log),
-    failsJob: inputs.failOn !== undefined,
+    failsJob: failOn !== undefined,
     onEvent: log.follow.bind(log),
     onError: log.warn.bind(log),
   };

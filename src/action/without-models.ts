@@ -3,23 +3,28 @@ import type { Forge, MergeGroup, PostedCheck } from "../forge/forge.js";
 import { passes } from "../forge/shared-head.js";
 import type { Arrival } from "../pull/jobs.js";
 import { failureNotice, NOTICES, skippedNotice } from "../pull/notices.js";
-import { checkFor } from "../pull/posting/gate.js";
+import { checkFor, isSkipped, passesFailOn } from "../pull/posting/gate.js";
 import { skippedBy } from "../pull/triggers.js";
 import { sanitiseInline } from "../render/sanitise.js";
 import type { Notice } from "../review/state.js";
 import { checkOut } from "../reviewer/checkout.js";
 import { PolicyError } from "../util/errors.js";
+import type { Inputs } from "./inputs.js";
 import { SKIPS } from "./outcome.js";
 
 /** What a run can do with no provider's key, and no secret with which to read or sign the state. */
 
-export async function answerQueue(forge: Forge, group: MergeGroup): Promise<Notice> {
+/** The group passes `fail-on` only if each of its pull requests does, even where the gate lets them merge. */
+export async function answerQueue(forge: Forge, group: MergeGroup, failOn: Inputs["failOn"]): Promise<Notice> {
   const check = await forge.answerMergeGroup?.(group);
   if (!check) return SKIPS.event;
+  const mayMerge = passes(check) && !check.unfinished;
+  const failing = mayMerge && failOn && check.results.find((result) => !passesFailOn(result, failOn));
+  const worst = failing ? `#${failing.pull}: ${failing.title}` : check.title;
   return {
-    kind: passes(check) && !check.unfinished ? "skipped" : "held",
+    kind: mayMerge && !failing ? "skipped" : "held",
     title: "Merge queue",
-    text: `The worst result among this group's pull requests is ${sanitiseInline(check.title)}`,
+    text: `The worst result among this group's pull requests is ${sanitiseInline(worst)}`,
   };
 }
 
@@ -28,6 +33,7 @@ export interface RestrictedRun {
   arrival: Arrival;
   /** Why this run cannot review. */
   reason: Notice;
+  failOn: Inputs["failOn"];
   mayWrite: boolean;
   mirrorDir: string;
   signal: AbortSignal;
@@ -44,7 +50,7 @@ export async function answerRestricted(run: RestrictedRun): Promise<Notice> {
   if (!pull.open) return SKIPS.closed;
   const { head, action } = arrival;
   const posted = action === "retargeted" ? undefined : await forge.latestCheck?.(head);
-  if (posted && posted.title !== reason.title && !posted.title.startsWith("Skipped")) return earlierResult(posted);
+  if (posted && posted.title !== reason.title && !isSkipped(posted)) return earlierResult(posted, run.failOn);
 
   const post = async (notice: Notice, gate: Gate): Promise<Notice> => {
     if (run.mayWrite) await forge.setCheck({ ...checkFor(notice, gate, false), head, summary: notice.text });
@@ -65,11 +71,10 @@ export async function answerRestricted(run: RestrictedRun): Promise<Notice> {
   return post(pull.draft ? NOTICES.draft : skip ? skippedNotice(skip) : reason, policy.gate);
 }
 
-/** Only a clean review is known to meet every `fail-on`. */
-function earlierResult({ state, title }: PostedCheck): Notice {
+function earlierResult(posted: PostedCheck, failOn: Inputs["failOn"] = "minor"): Notice {
   return {
-    kind: state === "success" ? "skipped" : "held",
+    kind: passesFailOn(posted, failOn) ? "skipped" : "held",
     title: "An earlier run's result stands",
-    text: `This run may not review. The check says: ${sanitiseInline(title)}`,
+    text: `This run may not review. The check says: ${sanitiseInline(posted.title)}`,
   };
 }

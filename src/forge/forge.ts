@@ -92,6 +92,11 @@ export interface MergeGroup {
   number: number;
 }
 
+/** A merge group's check, and those of its pull requests. */
+export interface GroupCheck extends Check {
+  results: readonly PostedCheck[];
+}
+
 export const CHECK_NAME = "Crosscheck";
 
 export type CiResults = Record<"passed" | "failed" | "pending", number>;
@@ -175,7 +180,7 @@ export interface Forge {
   /** What this pull request's check on a commit says now. */
   latestCheck?(head: string): Promise<PostedCheck | undefined>;
   /** Gives a merge queue's commit the worst result among its pull requests, and returns that. */
-  answerMergeGroup?(group: MergeGroup): Promise<Check>;
+  answerMergeGroup?(group: MergeGroup): Promise<GroupCheck>;
   setLabel(name: string, present: boolean): Promise<void>;
   setThumbsUp(present: boolean): Promise<void>;
   /** Commits on top of `pull.head`, and only if that is still the head. Returns the new commit. */

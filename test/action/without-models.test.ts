@@ -66,11 +66,14 @@ describe("a fork's run", () => {
 
   it("in a private repository is reviewed once it is given the keys", async () => {
     const world = { pull: { fork: true }, private: true, script: findsBug, policy: "gate: check" };
-    const { open, checks } = await startWorkflow(world);
+    const { open, command, checks } = await startWorkflow(world);
     expect([(await open(NO_SECRETS)).code, checks()]).toEqual([3, [expect.stringMatching(/^failure: Not reviewed/)]]);
     expect(await open({ INPUT_FAIL_ON: "blocking" })).toMatchObject({ code: 1, outputs: { verdict: "blocking" } });
     expect((await open(NO_SECRETS)).code).toBe(3);
     expect(checks()).toEqual(["failure: Blocking issues"]);
+    await command("/crosscheck override It is guarded by the caller");
+    expect((await open(NO_SECRETS)).code).toBe(0);
+    expect(checks()).toEqual(["success: Overridden: Blocking issues (does not block merging)"]);
   });
 });
 
@@ -86,5 +89,37 @@ describe("a merge queue's run", () => {
     await open();
     expect(await run(queued, keyless)).toMatchObject({ code: 0, outputs: { verdict: "skipped" } });
     expect(checks()).toEqual(["success: #1: No material issues found", "success: No material issues found"]);
+  });
+
+  it.each(["advisory", "check"])("under the gate %s passes `fail-on` as its pull request does", async (gate) => {
+    let severity = "P2";
+    const script: Script = ({ lens }) => (lens === "correctness" ? found({ ...EMPTY_CART, severity }) : undefined);
+    const { open, command, run, repo, pr } = await startWorkflow({ policy: `gate: ${gate}`, script });
+    const queued = repo.enqueue(pr);
+    const passes = async (INPUT_FAIL_ON: string) => (await run(queued, { INPUT_FAIL_ON })).code === 0;
+    const results = async () => [await passes(""), await passes("blocking"), await passes("minor")];
+
+    expect((await open()).outputs.verdict).toBe("minor");
+    expect(await results()).toEqual([true, true, false]);
+    severity = "P1";
+    expect((await command("/crosscheck review")).outputs.verdict).toBe("blocking");
+    expect(await results()).toEqual([true, false, false]);
+    await command("/crosscheck override It is guarded by the caller");
+    expect(await results()).toEqual([true, true, true]);
+  });
+
+  it("fails `fail-on` for a pull request ahead, and names it", async () => {
+    const { open, run, repo, pr } = await startWorkflow({ script: findsBug });
+    const draft = repo.openPull({ head: "feature", draft: true });
+    await open();
+    await run(draft.event("opened"));
+    const failOn = { INPUT_FAIL_ON: "blocking" };
+    const alone = repo.enqueue(draft);
+    expect((await run(alone, failOn)).code).toBe(0);
+
+    repo.git("update-ref", "-d", alone.payload.merge_group.head_ref);
+    repo.enqueue(pr);
+    const { code, log } = await run(repo.enqueue(draft), failOn);
+    expect([code, log]).toEqual([3, expect.stringContaining("Blocking issues")]);
   });
 });

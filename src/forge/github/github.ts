@@ -7,6 +7,7 @@ import {
   type Comment,
   type Forge,
   ForgeError,
+  type GroupCheck,
   type InlineComment,
   type MergeGroup,
   type NewReview,
@@ -260,7 +261,7 @@ export class GitHub implements Forge {
     return latestCheck(this.#scope, head);
   }
 
-  answerMergeGroup(group: MergeGroup): Promise<Check> {
+  answerMergeGroup(group: MergeGroup): Promise<GroupCheck> {
     return answerMergeGroup(this.#scope, group);
   }
 

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { unique } from "../../util/collections.js";
-import { type Check, type MergeGroup, type PostedCheck, unless } from "../forge.js";
+import { type GroupCheck, type MergeGroup, type PostedCheck, unless } from "../forge.js";
 import { latestCheck } from "./checks.js";
 import { commitsBetween } from "./compare.js";
 import type { Scope } from "./scope.js";
@@ -18,7 +18,7 @@ export function readMergeGroup(ref: string, head: string): MergeGroup | undefine
   return baseBranch && parent ? { head, parent, baseBranch, number: Number(number) } : undefined;
 }
 
-export async function answerMergeGroup(scope: Scope, group: MergeGroup): Promise<Check> {
+export async function answerMergeGroup(scope: Scope, group: MergeGroup): Promise<GroupCheck> {
   return setGroupCheck(scope, group, await membersOf(scope, group, await listGroups(scope, `${group.baseBranch}/`)));
 }
 
@@ -54,13 +54,17 @@ async function membersOf(
 }
 
 /** Looks again after each write, since a review that ends meanwhile may have written first. */
-async function setGroupCheck(scope: Scope, group: MergeGroup, members: readonly number[] | undefined): Promise<Check> {
+async function setGroupCheck(
+  scope: Scope,
+  group: MergeGroup,
+  members: readonly number[] | undefined,
+): Promise<GroupCheck> {
   const resultOf = async (pull: number): Promise<PostedCheck> => {
     const { head } = (await scope.octokit.rest.pulls.get({ ...scope.repo, pull_number: pull })).data;
     const posted = await latestCheck({ ...scope, number: pull }, head.sha);
     return posted ?? { pull, state: "failure", title: "Not reviewed at its present head" };
   };
-  const look = async (): Promise<Check> => ({
+  const look = async (): Promise<GroupCheck> => ({
     head: group.head,
     ...(members ? combine(await Promise.all(members.map(resultOf))) : UNKNOWN),
   });
@@ -77,9 +81,10 @@ const UNKNOWN = {
   state: "failure",
   title: "A pull request ahead has left the queue",
   summary: "This commit holds a change that is neither merged nor queued. Add the pull request to the queue again.",
+  results: [],
 } as const;
 
-function combine(results: readonly PostedCheck[]): Omit<Check, "head"> {
+function combine(results: readonly PostedCheck[]): Omit<GroupCheck, "head"> {
   const rank = ({ state }: PostedCheck): number => WORST_FIRST.indexOf(state);
   const { pull, state, title } = results.reduce((worst, each) => (rank(each) <= rank(worst) ? each : worst));
   const rows = results.map((each) => `- #${each.pull}: ${each.title}`);
@@ -88,5 +93,6 @@ function combine(results: readonly PostedCheck[]): Omit<Check, "head"> {
     unfinished: state === "warning",
     title: `#${pull}: ${title}`,
     summary: `The results of this group's pull requests. Their combination has not been reviewed.\n\n${rows.join("\n")}`,
+    results,
   };
 }

@@ -142,7 +142,8 @@ export class Oracle {
     demand(posted.summaries === 1, "posted twice", `${posted.summaries} summaries`);
     demand((said?.[1] ?? said?.[2] ?? "clean").toLowerCase() === verdict, "headline disagrees", headline);
     demand(
-      check.title === headline.slice(0, MAX_TITLE_CHARS) && (isClean || check.state !== "success"),
+      check.title === (overridden && !isClean ? "Overridden: " : "") + headline.slice(0, MAX_TITLE_CHARS) &&
+        (isClean || check.state !== "success"),
       "check disagrees",
       check.title,
     );
