@@ -1,8 +1,7 @@
 import { type SelectQueryBuilder, sql } from "kysely";
 import type { Finding, Report } from "../review/report.js";
 import { openState } from "../review/stored-state.js";
-import type { AttemptRow, RunOutcome } from "../store/history-tables.js";
-import type { Database, Tables } from "../store/schema.js";
+import type { AttemptRow, Database, RunOutcome, Tables } from "../store/schema.js";
 import { readReport } from "../store/scores.js";
 import { parseJson } from "../util/json.js";
 import { type Filter, inScope } from "./filter.js";

@@ -4,7 +4,7 @@ import { failuresOf, headline } from "../render/wording.js";
 import { FAILURES, type FailureKind } from "../review/failures.js";
 import type { Report } from "../review/report.js";
 import type { Notice } from "../review/state.js";
-import type { AttemptRow, RunOutcome } from "../store/history-tables.js";
+import type { AttemptRow, RunOutcome } from "../store/schema.js";
 import { reviewersOf } from "../store/scores.js";
 import { groupBy, unique } from "../util/collections.js";
 import { PolicyError } from "../util/errors.js";

@@ -1,6 +1,5 @@
 import type { Usage } from "../review/report.js";
-import type { RunOutcome, Scored } from "../store/history-tables.js";
-import type { Database } from "../store/schema.js";
+import type { Database, RunOutcome, Scored } from "../store/schema.js";
 import { sum, unique } from "../util/collections.js";
 import { countUncounted } from "./earlier-runs.js";
 import type { Filter } from "./filter.js";

@@ -1,7 +1,7 @@
 import { type RawBuilder, sql } from "kysely";
 import type { Usage } from "../review/report.js";
-import { CHARGE_SUMS, type ChargeSums } from "../store/history-tables.js";
 import type { Database } from "../store/schema.js";
+import { CHARGE_SUMS, type ChargeSums } from "../store/schema.js";
 import { rounded, toUsage } from "../store/usage.js";
 import { type Filter, inScope } from "./filter.js";
 

@@ -1,8 +1,8 @@
 import { sql } from "kysely";
 import type { Usage } from "../review/report.js";
 import { isUpheld } from "../review/verdict/verdict.js";
-import { type CreditRow, type ReviewRow, type Scored, USAGE_SUMS, type UsageSums } from "../store/history-tables.js";
 import type { Database } from "../store/schema.js";
+import { type CreditRow, type ReviewRow, type Scored, USAGE_SUMS, type UsageSums } from "../store/schema.js";
 import { rounded, toUsage } from "../store/usage.js";
 import { groupBy, sum } from "../util/collections.js";
 import { type Filter, inScope } from "./filter.js";

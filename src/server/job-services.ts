@@ -2,7 +2,6 @@ import { type PullRef, Superseded } from "../pull/jobs.js";
 import type { Services } from "../pull/session.js";
 import { remaining, type Spend } from "../review/usage.js";
 import { type OutcomeStore, withReplay } from "../reviewer/replay.js";
-import type { Reviewer } from "../reviewer/reviewer.js";
 import type { Attempt } from "../store/worker.js";
 import { UsageError } from "../util/errors.js";
 import { withRetries } from "../util/waiting.js";
@@ -13,8 +12,7 @@ import { ownership } from "./stored-jobs.js";
 
 /** Gives one attempt's work on a pull request its code host, its storage and its metrics. */
 export function jobServices(
-  { settings, hosts, store, metrics }: Resources,
-  reviewer: Reviewer,
+  { settings, hosts, store, reviewer, metrics }: Resources,
   { job, cancelled, stopped }: Attempt,
   pull: PullRef,
   recorder: Recorder,

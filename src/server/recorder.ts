@@ -22,12 +22,13 @@ import {
   resultOf,
 } from "../scoreboard/outcomes.js";
 import { type TimelineEntry, toTimeline } from "../scoreboard/timeline.js";
-import type { AttemptRow } from "../store/history-tables.js";
 import type { HeldJob } from "../store/queue.js";
-import type { Records } from "../store/records.js";
+import type { AttemptRow } from "../store/schema.js";
 import { sum } from "../util/collections.js";
 import { withRetries } from "../util/waiting.js";
 import { Activity } from "./activity.js";
+import { describeError } from "./ops/logs.js";
+import type { Resources } from "./resources.js";
 import { ownership, runId, taskOf } from "./stored-jobs.js";
 
 const TICK_MS = 1000;
@@ -36,16 +37,11 @@ const HEARTBEAT_MS = 5000;
 const LOST_AFTER_MS = 120_000;
 const MAX_NOTES = 30;
 
-export interface RecorderOptions {
-  records: Records;
-  log: Logger;
-  /** An error's message, without secrets. */
-  describe(error: unknown): string;
-}
+type RecorderOptions = Pick<Resources, "store" | "log"> & { settings: Pick<Resources["settings"], "secrets"> };
 
 /** Ends the attempts whose process is gone, and whose job has not come back to say so. */
-export async function closeLost({ records, log }: RecorderOptions): Promise<void> {
-  const lost = await records.attempts.close({ silentSince: Date.now() - LOST_AFTER_MS }, ENDINGS.lost);
+export async function closeLost({ store, log }: RecorderOptions): Promise<void> {
+  const lost = await store.records.attempts.close({ silentSince: Date.now() - LOST_AFTER_MS }, ENDINGS.lost);
   for (const attempt of lost) logEnding(log, attempt);
 }
 
@@ -121,7 +117,7 @@ export class Recorder {
     this.#row.given_up = 1;
     if (this.#row.outcome !== "running") return this.#save();
     // The queue ends a job without an attempt of ours only when attempts keep crashing.
-    await this.#close(ENDINGS.crashing, this.#options.describe(error));
+    await this.#close(ENDINGS.crashing, this.#describe(error));
   }
 
   /** Stores an entry of the meter, and returns the installation's total for the day. */
@@ -130,7 +126,9 @@ export class Recorder {
     this.#hasSpent = true;
     await this.#open();
     const { id, installation, tenant, repo, number, job } = this.#row;
-    return this.#options.records.addSpend({ attempt: id, installation, tenant, repo, number }, entry, { id: job });
+    return this.#options.store.records.addSpend({ attempt: id, installation, tenant, repo, number }, entry, {
+      id: job,
+    });
   }
 
   watch(run: RunConversation): RunConversation {
@@ -148,7 +146,7 @@ export class Recorder {
     if (event.type === "started") this.log.info({ job, files: event.files }, "Review started");
     if (event.type !== "failed") return;
     const { task, model, lens, failure } = event;
-    const cause = this.#options.describe(loggable(failure));
+    const cause = this.#describe(loggable(failure));
     this.log.warn({ task, model, lens, kind: failure.kind, cause }, "A conversation failed");
     this.#failure ??= endingOfFailure(model, failure.kind);
     if (task === "review" || task === "sweep") this.#failed.set(model, failure.kind);
@@ -158,7 +156,7 @@ export class Recorder {
   /** For failures that do not stop the work. */
   onError(error: unknown): undefined {
     if (this.#stopped.aborted) return;
-    const cause = this.#options.describe(error);
+    const cause = this.#describe(error);
     this.log.warn({ cause }, "A step failed");
     this.#note(`A step failed: ${cause}`);
   }
@@ -178,12 +176,12 @@ export class Recorder {
     const place = { id: run, lane, tenant, installation, repo, number, head, verdict };
     const json = { report: JSON.stringify(report), timeline: JSON.stringify(this.#timeline) };
     const stored = { ...place, ...json, started_at: started_at - earlier_ms, ended_at };
-    await this.#optional(() => this.#options.records.saveRun(stored, { lease: this.#job.lease }));
+    await this.#optional(() => this.#options.store.records.saveRun(stored, { lease: this.#job.lease }));
   }
 
   /** The proofs go into the review that they are of, whichever job made that. */
   async onProofs(report: Report): Promise<void> {
-    const { records } = this.#options;
+    const { records } = this.#options.store;
     this.#activity.isProving = false;
     await this.#optional(async () => {
       const id = this.#row.report || (await records.attempts.reportOn(this.#row.lane, report.head));
@@ -191,6 +189,10 @@ export class Recorder {
       await records.amendRun(id, report);
       Object.assign(this.#row, resultOf(report), { report: id });
     });
+  }
+
+  #describe(error: unknown): string {
+    return describeError(error, this.#options.settings.secrets);
   }
 
   #note(text: string): void {
@@ -206,12 +208,13 @@ export class Recorder {
 
   /** Numbers this attempt after the job's earlier ones. One of those that still seems to run has crashed. */
   #open(): Promise<void> {
-    const { records, log } = this.#options;
+    const { store, log } = this.#options;
+    const { attempts } = store.records;
     const { run } = this.#row;
     this.#opened ??= (async () => {
-      const earlier = await records.attempts.of(run);
+      const earlier = await attempts.of(run);
       if (earlier.some(({ outcome }) => outcome === "running"))
-        for (const lost of await records.attempts.close({ run }, ENDINGS.lost)) logEnding(log, lost);
+        for (const lost of await attempts.close({ run }, ENDINGS.lost)) logEnding(log, lost);
       const attempt = (earlier.at(-1)?.attempt ?? 0) + 1;
       const { report = "", verdict = "", headline = "" } = earlier.at(-1) ?? {};
       const earlier_ms = sum(earlier.map(({ started_at, ended_at }) => ended_at - started_at));
@@ -232,7 +235,7 @@ export class Recorder {
         if (row.outcome === "running")
           Object.assign(row, { ended_at: Date.now(), waiting_for: this.#activity.describe() });
         row.notes = JSON.stringify([...this.#notes]);
-        await this.#options.records.attempts.save({ ...row }, { id: row.job });
+        await this.#options.store.records.attempts.save({ ...row }, { id: row.job });
       }),
     );
   }
@@ -243,10 +246,10 @@ export class Recorder {
     if (this.#job.failures > 0) await this.#optional(() => this.#open());
     const ending = await this.#ending();
     if (!ending) {
-      if (row.id) await this.#writes(() => this.#optional(() => this.#options.records.attempts.remove(row.id)));
+      if (row.id) await this.#writes(() => this.#optional(() => this.#options.store.records.attempts.remove(row.id)));
       return;
     }
-    const detail = this.#error && ending !== ENDINGS.interrupted ? this.#options.describe(this.#error.error) : "";
+    const detail = this.#error && ending !== ENDINGS.interrupted ? this.#describe(this.#error.error) : "";
     await this.#close(ending, detail === ending.remedy ? "" : detail);
   }
 
@@ -266,7 +269,7 @@ export class Recorder {
     if (this.#result) return this.#result;
     if (this.#failure && !this.#hasAnswer) return this.#failure;
     // It has finished what an earlier attempt had reviewed.
-    const earlier = report === run && (await this.#options.records.loadReport(run).catch(() => undefined));
+    const earlier = report === run && (await this.#options.store.records.loadReport(run).catch(() => undefined));
     if (earlier) return endingOfReport(earlier);
     if (this.#hasSpent || report || attempt > 1) return ENDINGS.answered;
     return undefined;

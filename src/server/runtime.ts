@@ -3,6 +3,7 @@ import type { Settings } from "../config/settings.js";
 import type { Env } from "../repo/git.js";
 import { countEarlierRuns } from "../scoreboard/earlier-runs.js";
 import { expire } from "../store/retention.js";
+import type { Worker } from "../store/worker.js";
 import { repeat, within } from "../util/waiting.js";
 import { type Dashboard, openDashboard } from "./dashboard/handler.js";
 import { sitesOf } from "./dashboard/links.js";
@@ -13,7 +14,7 @@ import { keepPayloadsOut, logThrottled, unlogged } from "./ops/logs.js";
 import { sweepMirrors } from "./ops/mirrors.js";
 import { RECOVER_EVERY_MS, recoverDeliveries } from "./ops/redelivery.js";
 import { openResources, type Resources } from "./resources.js";
-import { Runner } from "./runner.js";
+import { createWorker, settleAbandoned } from "./runner.js";
 import { webhookSink } from "./webhooks.js";
 
 /** With the time to release leases, below the 30 seconds after which orchestrators usually kill. */
@@ -27,7 +28,7 @@ export class Runtime {
   readonly health: Handler;
   /** Runs the jobs, unless `work` does. */
   thread?: JobThread;
-  readonly #runner: Runner;
+  readonly #worker: Worker;
   readonly #dashboard: Dashboard;
   readonly #stopping = new AbortController();
   readonly #backgroundTasks: Promise<void>[] = [];
@@ -38,7 +39,7 @@ export class Runtime {
     env: Env,
   ) {
     this.#dashboard = openDashboard({ ...resources, sites: sitesOf(env) });
-    this.#runner = new Runner(resources);
+    this.#worker = createWorker(resources);
     this.health = healthHandler(resources, this);
   }
 
@@ -65,11 +66,11 @@ export class Runtime {
   /** Begins to take jobs. */
   async work(): Promise<void> {
     const { settings, store, log, metrics } = this.resources;
-    await this.#runner.start();
+    await this.#worker.start();
     this.#inBackground("Sweeping mirrors", SWEEP_EVERY_MS, async () =>
       metrics.mirrorBytes.set(await sweepMirrors(settings, store.jobs)),
     );
-    await this.#runner.settleAbandoned();
+    await settleAbandoned(this.resources);
     this.#isWorking = true;
     this.#inBackground("Counting earlier runs", CLEAN_UP_EVERY_MS, async () => {
       const runs = await countEarlierRuns(store, this.#stopping.signal);
@@ -77,7 +78,7 @@ export class Runtime {
     });
     this.#inBackground("Cleaning up the store", CLEAN_UP_EVERY_MS, async () => {
       await expire(store.db, Date.now() - settings.keepMs);
-      await this.#runner.settleAbandoned();
+      await settleAbandoned(this.resources);
     });
   }
 
@@ -103,7 +104,7 @@ export class Runtime {
     try {
       const tasks = within(CLOSE_WITHIN_MS, Promise.all(this.#backgroundTasks)).catch(() => {});
       const jobs = this.thread?.drain(graceMs).catch(this.#logFailure("Draining the jobs' thread"));
-      await Promise.all([jobs ?? this.#runner.drain(graceMs), tasks]);
+      await Promise.all([jobs ?? this.#worker.drain(graceMs), tasks]);
       await stopListening?.();
     } finally {
       const closed = this.#dashboard.close().finally(() => store.close());

@@ -1,13 +1,13 @@
 import { isArrival, type Job, type PullRef, pullKey, repoKey, reviewedHead } from "../pull/jobs.js";
 import type { NewJob, StoredJob } from "../store/queue.js";
+import type { Owner } from "../store/schema.js";
 import { hashOf } from "../util/hash.js";
 
 export function installationKey({ forge, installation }: Pick<PullRef, "forge" | "installation">): string {
   return `${forge}/${installation}`;
 }
 
-/** The columns that say whose a stored row is. */
-export function ownership(pull: PullRef): { lane: string; tenant: string; installation: string } {
+export function ownership(pull: PullRef): Owner {
   return { lane: pullKey(pull), tenant: repoKey(pull), installation: installationKey(pull) };
 }
 

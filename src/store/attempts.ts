@@ -1,6 +1,5 @@
-import type { AttemptRow } from "./history-tables.js";
 import { insertFor, type OwningJob } from "./queries.js";
-import type { Database } from "./schema.js";
+import type { AttemptRow, Database } from "./schema.js";
 
 /** Every attempt at a job that an operator may want to know of. */
 export class Attempts {

@@ -1,13 +1,11 @@
 import type { RawBuilder, Selectable } from "kysely";
 import type { OwningJob } from "./queries.js";
-import type { JobRow } from "./schema.js";
+import type { JobRow, Owner } from "./schema.js";
 
 export type Kind = JobRow["kind"];
 export type StoredJob = Selectable<JobRow>;
 export type HeldJob = StoredJob & { lease: string };
-export type NewJob = Pick<JobRow, "id" | "kind" | "lane" | "tenant" | "installation" | "head" | "payload"> & {
-  delayMs: number;
-};
+export type NewJob = Owner & Pick<JobRow, "id" | "kind" | "head" | "payload"> & { delayMs: number };
 
 export type Outcome = { ending: "done" | "failed" | "handed_back" } | { ending: "retried"; retryInMs: number };
 

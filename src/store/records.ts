@@ -7,9 +7,9 @@ import { type PrState, runningHead } from "../review/state.js";
 import { openState } from "../review/stored-state.js";
 import { addSpend, NO_SPEND, NO_USAGE, type Spend } from "../review/usage.js";
 import { Attempts } from "./attempts.js";
-import { CHARGE_SUMS, type ChargeRow } from "./history-tables.js";
 import { insertFor, isPostgres, type OwningJob } from "./queries.js";
-import type { Database, PullRow, RunRow } from "./schema.js";
+import type { Database, Owner, RunRow } from "./schema.js";
+import { CHARGE_SUMS, type ChargeRow } from "./schema.js";
 import { addScores, readReport, updateCredits } from "./scores.js";
 import { toSums } from "./usage.js";
 
@@ -42,11 +42,7 @@ export class Records {
     return row && openState(JSON.parse(row.state));
   }
 
-  async saveState(
-    pull: Pick<PullRow, "lane" | "tenant" | "installation" | "ref">,
-    state: PrState,
-    job?: OwningJob,
-  ): Promise<void> {
+  async saveState(pull: Owner & { ref: string }, state: PrState, job?: OwningJob): Promise<void> {
     const row = {
       ...pull,
       state: JSON.stringify(state),

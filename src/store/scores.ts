@@ -4,8 +4,7 @@ import { NO_USAGE } from "../review/usage.js";
 import { isProven } from "../review/verdict/verdict.js";
 import { groupBy } from "../util/collections.js";
 import { parseJson } from "../util/json.js";
-import type { CreditRow, ReviewRow, Scored } from "./history-tables.js";
-import type { Database, RunRow } from "./schema.js";
+import type { CreditRow, Database, ReviewRow, RunRow, Scored } from "./schema.js";
 import { toSums } from "./usage.js";
 
 /** Turns reports into the rows that the scoreboard adds up. */

@@ -1,6 +1,6 @@
 import type { Usage } from "../review/report.js";
 import { totalTokens } from "../review/usage.js";
-import type { UsageSums } from "./history-tables.js";
+import type { UsageSums } from "./schema.js";
 
 export function toSums(usage: Usage): UsageSums {
   return {

@@ -10,8 +10,7 @@ import { countEarlierRuns } from "../../src/scoreboard/earlier-runs.js";
 import { BLANK, ENDINGS } from "../../src/scoreboard/outcomes.js";
 import type { TimelineEntry } from "../../src/scoreboard/timeline.js";
 import { openDashboard } from "../../src/server/dashboard/handler.js";
-import type { AttemptRow } from "../../src/store/history-tables.js";
-import type { RunRow } from "../../src/store/schema.js";
+import type { AttemptRow, RunRow } from "../../src/store/schema.js";
 import { openStore, type Store } from "../../src/store/store.js";
 import { EMPTY_CART, tempDir } from "../support/fixtures.js";
 

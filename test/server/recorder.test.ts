@@ -6,7 +6,7 @@ import { NO_SPEND } from "../../src/review/usage.js";
 import { listRuns } from "../../src/scoreboard/history.js";
 import { closeLost, Recorder } from "../../src/server/recorder.js";
 import { forget } from "../../src/store/retention.js";
-import { LimitError, messageOf } from "../../src/util/errors.js";
+import { LimitError } from "../../src/util/errors.js";
 import { addJob, HEAD, report, storeWith } from "../scoreboard/runs.js";
 import { hold } from "../store/modes.js";
 
@@ -21,7 +21,7 @@ async function setUp(work: object = { type: "review", head: HEAD }) {
   const level = (name: string) => (fields: object, message: string) =>
     message === "Run ended" && ended.push({ level: name, ...fields });
   const log = { info: level("info"), warn: level("warn"), child: () => log } as unknown as Logger;
-  const options = { records: store.records, log, describe: messageOf };
+  const options = { store, log, settings: { secrets: [] } };
   const recorder = () => new Recorder(options, job, new AbortController().signal);
   const runs = async () => (await listRuns(store.db, {}, 10)).sort((a, b) => a.attempt - b.attempt);
   return { store, options, recorder, ended, runs };

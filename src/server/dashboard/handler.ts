@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import type { OutgoingHttpHeaders } from "node:http";
+import type { IncomingMessage, OutgoingHttpHeaders } from "node:http";
 import type { Logger } from "probot";
 import type { Settings } from "../../config/settings.js";
 import type { Html } from "../../render/html/html.js";
@@ -73,14 +73,9 @@ export function openDashboard({ settings, log, sites }: DashboardOptions): Dashb
     return content ? [200, content] : [404, messagePage("Not found", "There is no such page. Old runs expire.")];
   }
 
-  async function answer(
-    method: string,
-    authorization: string | undefined,
-    path: string,
-    query: string,
-  ): Promise<Answer> {
+  async function answer({ method, headers }: IncomingMessage, path: string, query: string): Promise<Answer> {
     if (!token) return [404, messagePage("The dashboard is off", OFF)];
-    if (!hasToken(authorization, token)) {
+    if (!hasToken(headers.authorization, token)) {
       const refusal = messagePage("Sign in", "Give any user name, and the dashboard's token as the password.");
       return [401, refusal, { "www-authenticate": 'Basic realm="Crosscheck", charset="UTF-8"' }];
     }
@@ -97,10 +92,10 @@ export function openDashboard({ settings, log, sites }: DashboardOptions): Dashb
     }
   }
 
-  const handle: Handler = async ({ url = "", method = "", headers }, response) => {
-    const [, path = "", query = ""] = /^([^?]*)\??(.*)$/.exec(url) ?? [];
+  const handle: Handler = async (request, response) => {
+    const [, path = "", query = ""] = /^([^?]*)\??(.*)$/.exec(request.url ?? "") ?? [];
     if (path !== ROOT && !path.startsWith(`${ROOT}/`)) return false;
-    const [status, content, more] = await answer(method, headers.authorization, path, query);
+    const [status, content, more] = await answer(request, path, query);
     response.writeHead(status, { ...HEADERS, ...more }).end(content.toString());
     return true;
   };

@@ -4,7 +4,7 @@ import { costInFull } from "../../scoreboard/columns.js";
 import { countOutcomes, findRun, type ListedRun, listRuns } from "../../scoreboard/history.js";
 import { PROBLEMS } from "../../scoreboard/outcomes.js";
 import { readTotal } from "../../scoreboard/spending.js";
-import type { AttemptRow, RunOutcome } from "../../store/history-tables.js";
+import type { AttemptRow, RunOutcome } from "../../store/schema.js";
 import { sum } from "../../util/collections.js";
 import { UsageError } from "../../util/errors.js";
 import { searchPage } from "./layout.js";

@@ -10,7 +10,7 @@ import { isProven, isStanding } from "../../review/verdict/verdict.js";
 import { attemptsAt, findReview, findRun, type StoredReview, withLatestState } from "../../scoreboard/history.js";
 import { spendingBy } from "../../scoreboard/spending.js";
 import type { TimelineEntry } from "../../scoreboard/timeline.js";
-import type { AttemptRow } from "../../store/history-tables.js";
+import type { AttemptRow } from "../../store/schema.js";
 import { raiserOf } from "../../store/scores.js";
 import { capitalise, grouped, listed, plural } from "../../util/words.js";
 import { type Bar, barChart } from "./charts.js";
