@@ -6,7 +6,7 @@ import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
-import { painterFor, widthOf } from "../src/cli/io.js";
+import { screenOf } from "../src/cli/io.js";
 import { decodeState } from "../src/pull/posting/state-marker.js";
 import { renderTerminal } from "../src/render/terminal.js";
 import { reportOf } from "../src/review/verdict/conclude.js";
@@ -107,9 +107,7 @@ try {
   mkdirSync(out, { recursive: true });
   writeFileSync(page, renderPage(title, note, posts));
   const { stdout } = process;
-  console.log(
-    report ? renderTerminal(report, { paint: painterFor(stdout, process.env), width: widthOf(stdout) }) : summary,
-  );
+  console.log(report ? renderTerminal(report, screenOf(stdout, process.env)) : summary);
   console.log(`${note}${hint}\nThe comments as they were posted: ${page}`);
   process.exitCode = report?.complete ? 0 : 3;
 } catch (error) {

@@ -8,7 +8,7 @@ import { crossCheck } from "../review/tasks/outside-claims.js";
 import { Reviewer } from "../reviewer/reviewer.js";
 import { type Target, withTarget } from "../reviewer/target.js";
 import { readClaimsFile } from "./claims-file.js";
-import { EXIT, type Io, painterFor, widthOf } from "./io.js";
+import { EXIT, type Io, screenOf } from "./io.js";
 import { toJson } from "./print.js";
 import { withProgress } from "./progress.js";
 
@@ -35,7 +35,7 @@ export function run(flags: AuditFlags, io: Io): Promise<number> {
     const complete = claims.every(({ outcome }) => outcome !== "unaudited");
     if (flags.format === "json") stdout.write(toJson({ version: 1, base, head, complete, claims, usage }));
     else if (flags.format === "markdown") stdout.write(`${crossCheckComment(claims, head, {}, EVERYTHING)}\n`);
-    else stdout.write(renderCrossCheck(claims, { paint: painterFor(stdout, env), width: widthOf(stdout) }));
+    else stdout.write(renderCrossCheck(claims, screenOf(stdout, env)));
     return complete ? EXIT.ok : EXIT.incomplete;
   });
 }

@@ -21,7 +21,7 @@ export interface CachedScript<T> {
 export function runScript<T>(url: URL): CachedScript<T> {
   const filename = fileURLToPath(url);
   const cacheFile = `${filename}.cache`;
-  const cachedData = unlessRefused(() => readFileSync(cacheFile));
+  const cachedData = ignoringErrors(() => readFileSync(cacheFile));
   const source = `(function (module, require, scriptUrl) {${readFileSync(filename, "utf8")}\n})`;
   const script = new Script(source, { filename, cachedData });
   const module = { exports: {} as T };
@@ -37,13 +37,13 @@ export function runScript<T>(url: URL): CachedScript<T> {
     exports: module.exports,
     cached,
     keep() {
-      if (due) unlessRefused(write);
+      if (due) ignoringErrors(write);
       due = false;
     },
   };
 }
 
-function unlessRefused<T>(work: () => T): T | undefined {
+function ignoringErrors<T>(work: () => T): T | undefined {
   try {
     return work();
   } catch {

@@ -6,7 +6,6 @@ import { chooseWorkload } from "../review/carry/coverage.js";
 import { assumedPriceNotes } from "../review/conversation/prices.js";
 import { everyModel } from "../review/plan.js";
 import { allocate } from "../review/scope/allocation.js";
-
 import { totalTokens } from "../review/usage.js";
 import type { Opened } from "../reviewer/target.js";
 import { groupBy, unique } from "../util/collections.js";

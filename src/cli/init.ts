@@ -15,7 +15,7 @@ import { Menu } from "./setup/menu.js";
 import { proposeAuditor, proposePanel, ranked } from "./setup/proposal.js";
 import { proposeProve } from "./setup/recipes.js";
 import { Redactor } from "./setup/redactor.js";
-import { type Roles, readSaved, saveRoles } from "./setup/save.js";
+import { type Chosen, readSaved, saveSettings } from "./setup/save.js";
 
 interface InitFlags {
   config?: string;
@@ -59,10 +59,10 @@ export async function run(flags: InitFlags, io: Io): Promise<number> {
     }
 
     const choice = panel ? await takeGiven(panel, auditors, setup) : await interview(auditors, setup);
-    const roles: Roles = { models: idsOf(choice.panel), ...(choice.auditors && { auditor: idsOf(choice.auditors) }) };
+    const roles: Chosen = { models: idsOf(choice.panel), ...(choice.auditors && { auditor: idsOf(choice.auditors) }) };
     const registries = panel ? {} : await offerRegistries(setup);
     dialogue.signal.throwIfAborted();
-    saveRoles(file, { ...roles, ...registries });
+    saveSettings(file, { ...roles, ...registries });
     await dialogue.say(
       `\nWrote ${file}`,
       `  Panel:   ${roles.models?.join(", ")}`,
@@ -136,7 +136,7 @@ async function interview(givenAuditors: ListedModel[] | undefined, setup: Setup)
 }
 
 /** An operator who has named a registry has chosen already. */
-async function offerRegistries({ env, saved, dialogue }: Setup): Promise<Roles> {
+async function offerRegistries({ env, saved, dialogue }: Setup): Promise<Chosen> {
   const offered = Object.entries(PUBLIC_REGISTRIES).map(([name, url]) => [`${name}_registry`, url] as const);
   if (offered.some(([key]) => key in saved || env[settingVariable(key)]?.trim())) return {};
   await dialogue.say(

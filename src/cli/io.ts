@@ -41,6 +41,6 @@ export function painterFor(output: Output, env: Env): Paint {
   return painter(Boolean(output.isTTY) && !env.NO_COLOR && env.TERM !== "dumb");
 }
 
-export function widthOf(output: Output): number {
-  return Math.min(output.columns || 100, 120);
+export function screenOf(output: Output, env: Env): { paint: Paint; width: number } {
+  return { paint: painterFor(output, env), width: Math.min(output.columns || 100, 120) };
 }

@@ -9,7 +9,7 @@ declare global {
 }
 
 /** By now a review is waiting for its models. */
-const SETTLED_MS = 1500;
+const STARTED_UP_MS = 1500;
 
 const args = process.argv.slice(2);
 const script =
@@ -23,7 +23,7 @@ setTimeout(() => {
   // On a machine with much memory, V8 lets garbage grow to four times the live heap before it collects.
   // Not sooner: after any change of flags, V8 refuses compiled code, even Node's own.
   process.getBuiltinModule("node:v8").setFlagsFromString("--heap-growing-percent=50");
-}, SETTLED_MS).unref();
+}, STARTED_UP_MS).unref();
 
 const stop = new AbortController();
 // Once only: a second signal ends the process at once.

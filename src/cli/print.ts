@@ -2,7 +2,7 @@ import { escapeCiCommandsInJson } from "../render/ci-commands.js";
 import type { View } from "../render/markdown.js";
 import type { Report } from "../review/report.js";
 import { packageVersion } from "../util/assets.js";
-import { type Io, painterFor, widthOf } from "./io.js";
+import { type Io, screenOf } from "./io.js";
 
 export type Format = "terminal" | "markdown" | "json" | "sarif";
 
@@ -13,11 +13,7 @@ export function toJson(value: unknown): string {
   return `${escapeCiCommandsInJson(json)}\n`;
 }
 
-export async function printReport(report: Report, format: Format, view: View, io: Io): Promise<void> {
-  io.stdout.write(await render(report, format, view, io));
-}
-
-async function render(report: Report, format: Format, view: View, { stdout, env }: Io): Promise<string> {
+export async function formatReport(report: Report, format: Format, view: View, { stdout, env }: Io): Promise<string> {
   switch (format) {
     case "json":
       return toJson(report);
@@ -31,9 +27,6 @@ async function render(report: Report, format: Format, view: View, { stdout, env 
       return `${summaryComment(report, view, EVERYTHING)}\n`;
     }
     case "terminal":
-      return (await import("../render/terminal.js")).renderTerminal(report, {
-        paint: painterFor(stdout, env),
-        width: widthOf(stdout),
-      });
+      return (await import("../render/terminal.js")).renderTerminal(report, screenOf(stdout, env));
   }
 }

@@ -10,7 +10,7 @@ import { Reviewer } from "../reviewer/reviewer.js";
 import { type OpenPull, openPull, reviewTarget, type Target, withTarget } from "../reviewer/target.js";
 import { messageOf, UsageError } from "../util/errors.js";
 import { EXIT, type Io } from "./io.js";
-import { type Format, printReport } from "./print.js";
+import { type Format, formatReport } from "./print.js";
 import { withProgress } from "./progress.js";
 
 export interface ReviewFlags extends Omit<Target, "pullRequest"> {
@@ -42,7 +42,7 @@ export async function run(flags: ReviewFlags, io: Io): Promise<number> {
   const workTree = await fixer?.findWorkTree(flags.repo);
 
   async function finish(report: Report, view: View, delivered = true): Promise<number> {
-    await printReport(report, flags.format, view, io);
+    io.stdout.write(await formatReport(report, flags.format, view, io));
     if (fixer && workTree) for (const row of await fixer.fixWorkTree(workTree, report)) warn(row);
     if (isAtLeast(report.verdict, flags.failOn)) return EXIT.failOn;
     return report.complete && delivered ? EXIT.ok : EXIT.incomplete;

@@ -5,7 +5,7 @@ import { readScoreboard } from "../scoreboard/scoreboard.js";
 import { renderScoreboard } from "../scoreboard/terminal.js";
 import { openExisting } from "../store/read-only.js";
 import { UsageError } from "../util/errors.js";
-import { EXIT, type Io, painterFor, widthOf } from "./io.js";
+import { EXIT, type Io, screenOf } from "./io.js";
 import { toJson } from "./print.js";
 
 interface StatsFlags {
@@ -23,7 +23,6 @@ export async function run(flags: StatsFlags, { env: given, stdout }: Io): Promis
   const env = withEnvFile(given);
   const db = await openExisting(storageOf(env, readRawSettings(env, flags.config)));
   const board = await readScoreboard(db, filter).finally(() => db.destroy());
-  const screen = { paint: painterFor(stdout, given), width: widthOf(stdout) };
-  stdout.write(flags.format === "json" ? toJson(board) : renderScoreboard(board, screen));
+  stdout.write(flags.format === "json" ? toJson(board) : renderScoreboard(board, screenOf(stdout, given)));
   return EXIT.ok;
 }

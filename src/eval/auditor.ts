@@ -19,7 +19,7 @@ interface RuledComment extends Comment, Pick<CrossChecked, "audit" | "auditError
 }
 
 /** `refuted` is a share of the comments that got a ruling. */
-export type Tally = Record<Exclude<Outcome, "refuted">, number> & { refuted: Rate };
+type Tally = Record<Exclude<Outcome, "refuted">, number> & { refuted: Rate };
 
 export interface AuditorEvaluation {
   mode: "auditor";
@@ -32,9 +32,9 @@ export interface AuditorEvaluation {
 }
 
 export async function evaluateAuditor(cases: readonly Case[], harness: Harness): Promise<AuditorEvaluation> {
-  const results = await runCases(cases, harness, auditCase);
-  const comments = cases.flatMap(
-    (labelled, index) => results[index]?.result?.comments ?? labelled.comments.map((comment) => withRuling(comment)),
+  const runs = await runCases(cases, harness, auditCase);
+  const comments = runs.flatMap(
+    ({ labelled, result }) => result?.comments ?? labelled.comments.map((comment) => withRuling(comment)),
   );
   return {
     mode: "auditor",
@@ -44,9 +44,9 @@ export async function evaluateAuditor(cases: readonly Case[], harness: Harness):
         tally(comments.filter(({ kind, correct }) => includes(kind) && correct === label));
       return { wrong: among(false), right: among(true) };
     }),
-    usage: addUsage(...results.flatMap(({ result }) => result?.usage ?? [])),
+    usage: addUsage(...runs.flatMap(({ result }) => result?.usage ?? [])),
     comments,
-    cases: results.map(({ result: _result, ...status }) => status),
+    cases: runs.map(({ ending }) => ending),
   };
 }
 

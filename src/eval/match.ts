@@ -1,76 +1,87 @@
 import * as z from "zod";
+import type { Context } from "../review/context.js";
 import { readAnswer } from "../review/conversation/answers.js";
-import type { RunConversation } from "../review/conversation/conversation.js";
 import { clipped, fenced, prompt, showPath, systemPrompt } from "../review/conversation/prompts.js";
 import { FAILURES } from "../review/failures.js";
 import type { Usage } from "../review/report.js";
 import { NO_USAGE } from "../review/usage.js";
 import { compareText, unique } from "../util/collections.js";
-import { type Issue, KINDS, type Kind } from "./cases.js";
-import type { CaseWork } from "./run-cases.js";
-import { type Said, saidIn } from "./stages.js";
+import { type Issue, KINDS } from "./cases.js";
+import { type CaseWork, rolesOf } from "./run-cases.js";
+import type { Match, Sample } from "./scores.js";
+import { type FindingText, type Spent, type Stage, textOf } from "./stages.js";
 
 const MAX_TEXT_CHARS = 4000;
-
-export interface Match extends Said {
-  /** Indexes into the case's known issues. */
-  issues: number[];
-  /** As the matcher sees it. It counts only where there is no known issue to go by. */
-  kind: Kind;
-}
 
 interface Entry extends Pick<Match, "issues" | "kind"> {
   finding: number;
 }
 
-export function keyOf(finding: Said): string {
-  return JSON.stringify(saidIn(finding));
+export function keyOf(finding: FindingText): string {
+  return JSON.stringify(textOf(finding));
 }
 
-/** One conversation for all stages, so that a finding which several of them share is judged alike in each. */
-export async function matchFindings(
-  work: CaseWork,
-  model: string,
-  findings: readonly Said[],
-  issues: readonly Issue[],
-): Promise<{ matches: Match[]; usage: Usage }> {
-  // In the order of their content, which tells nothing of their stage.
-  const distinct = [...new Map(findings.map((finding) => [keyOf(finding), finding]))]
-    .sort(([a], [b]) => compareText(a, b))
-    .map(([, finding]) => saidIn(finding));
-  if (distinct.length === 0) return { matches: [], usage: NO_USAGE };
+export type MatchedStage = Sample & Spent & { name: string };
 
-  const outcome = await work(
-    async ({ ask, snapshot }) =>
-      ask({
-        task: "match",
-        model,
-        system: systemPrompt("match"),
-        prefix: "",
-        instruction: prompt("match", {
-          issueCount: issues.length,
-          findingCount: distinct.length,
-          issues: show(
-            "Issue",
-            await Promise.all(issues.map(async (each) => ({ ...each, text: await snapshot.mask(each.text) }))),
-          ),
-          findings: show(
-            "Finding",
-            distinct.map((finding) => ({ ...finding, text: `${finding.title}\n${finding.body}` })),
-          ),
-        }),
-        surroundings: async () => "",
-        read: async (reply) => readAnswer(reply, "matches", answerSchema(distinct.length, issues.length)),
-      }),
-    { wrap: withoutTools },
-  );
+/**
+ * Matches the findings of `stages`, and any `others`, with the known issues. It takes one conversation for all, so that
+ * a finding which several stages share is judged alike in each.
+ */
+export async function matchStages(
+  work: CaseWork,
+  stages: readonly Stage[],
+  issues: readonly Issue[],
+  others: readonly FindingText[] = [],
+): Promise<{ stages: MatchedStage[]; issuesOf(finding: FindingText): number[]; usage: Usage }> {
+  const all = [...stages.flatMap(({ findings }) => findings), ...others];
+  // In the order of their content, which tells nothing of their stage.
+  const distinct = [...new Map(all.map((finding) => [keyOf(finding), textOf(finding)]))]
+    .sort(([a], [b]) => compareText(a, b))
+    .map(([, finding]) => finding);
+  const { entries, usage } =
+    distinct.length > 0
+      ? await work((context) => askForMatches(context, distinct, issues))
+      : { entries: [], usage: NO_USAGE };
+  const matches = new Map<string, Match>();
+  for (const { finding, kind, issues: numbers } of entries) {
+    const text = distinct[finding - 1];
+    if (text) matches.set(keyOf(text), { ...text, kind, issues: unique(numbers).map((number) => number - 1) });
+  }
+  const matchOf = (finding: FindingText): Match | undefined => matches.get(keyOf(finding));
+  return {
+    stages: stages.map((each) => ({ ...each, issues, findings: each.findings.flatMap((own) => matchOf(own) ?? []) })),
+    issuesOf: (finding) => matchOf(finding)?.issues ?? [],
+    usage,
+  };
+}
+
+async function askForMatches(
+  { ask, snapshot, plan }: Context,
+  findings: readonly FindingText[],
+  issues: readonly Issue[],
+): Promise<{ entries: Entry[]; usage: Usage }> {
+  const model = rolesOf(plan).scorer.id;
+  const masked = await Promise.all(issues.map(async (each) => ({ ...each, text: await snapshot.mask(each.text) })));
+  const found = findings.map((finding) => ({ ...finding, text: `${finding.title}\n${finding.body}` }));
+  const outcome = await ask({
+    task: "match",
+    model,
+    system: systemPrompt("match"),
+    prefix: "",
+    instruction: prompt("match", {
+      issueCount: issues.length,
+      findingCount: findings.length,
+      issues: show("Issue", masked),
+      findings: show("Finding", found),
+    }),
+    // It compares texts, and needs no code.
+    addTools: (tools) => ({ ...tools, specs: [] }),
+    surroundings: async () => "",
+    read: async (reply) => readAnswer(reply, "matches", answerSchema(findings.length, issues.length)),
+  });
   if (outcome.status === "failed")
     throw new Error(`${model} could not match the findings. ${FAILURES[outcome.failure.kind].advice}`);
-  const matches = outcome.answer.matches.flatMap(({ finding, kind, issues: numbers }) => {
-    const said = distinct[finding - 1];
-    return said ? { ...said, kind, issues: unique(numbers).map((number) => number - 1) } : [];
-  });
-  return { matches, usage: outcome.usage };
+  return { entries: outcome.answer.matches, usage: outcome.usage };
 }
 
 function show(noun: string, items: readonly Issue[]): string {
@@ -92,8 +103,4 @@ function answerSchema(findings: number, issues: number): z.ZodType<{ matches: En
   const isWhole = (entries: readonly Entry[]): boolean =>
     entries.length === findings && unique(entries.map(({ finding }) => finding)).length === findings;
   return z.object({ matches: z.array(entry).refine(isWhole, `Expected one entry each for findings 1 to ${findings}`) });
-}
-
-function withoutTools(run: RunConversation): RunConversation {
-  return (conversation, signal) => run({ ...conversation, tools: { ...conversation.tools, specs: [] } }, signal);
 }

@@ -54,11 +54,11 @@ export async function openCase(labelled: Case, folders: Folders, signal: AbortSi
     // Here they are a case's fields, and not flags.
     throw new Error(`${found.dir}: ${messageOf(error).replace(/--(base|head|repo)\b/g, '"$1"')}`);
   });
-  return fixedBy ? asItStood(source, found.dir) : source;
+  return fixedBy ? trustingMergeBase(source, found.dir) : source;
 }
 
 /** Guidance comes from the merge base, since `base` can have moved on. Of later commits only `never_send` counts. */
-async function asItStood(source: Source, dir: string): Promise<Source> {
+async function trustingMergeBase(source: Source, dir: string): Promise<Source> {
   const today = await findCommit("HEAD", localGit(dir));
   const later = [
     { name: "the case's base", commit: source.trusted },

@@ -1,14 +1,22 @@
-import { failuresOf } from "../render/wording.js";
+import { mergeClaims } from "../review/consensus/consensus.js";
 import type { Report, Usage } from "../review/report.js";
 import { addUsage } from "../review/usage.js";
-import { groupBy, sum, unique } from "../util/collections.js";
+import { isStanding, votes } from "../review/verdict/verdict.js";
+import { groupBy, sum } from "../util/collections.js";
 import type { Case, Issue } from "./cases.js";
-import { keyOf, type Match, matchFindings } from "./match.js";
-import { type CaseStatus, type CaseWork, type Harness, type Measured, runCases } from "./run-cases.js";
-import { byScope, type Sample, type Scope, type Score, score } from "./scores.js";
-import { reviewInStages, type Spent } from "./stages.js";
-
-type MatchedStage = Sample & Spent & { pr: string; name: string };
+import { type MatchedStage, matchStages } from "./match.js";
+import { type CaseStatus, type CaseWork, type Harness, type Measured, rolesOf, runCases } from "./run-cases.js";
+import { byScope, catches, type Match, type Scope, type Score, score } from "./scores.js";
+import {
+  inParallel,
+  modelStages,
+  type Review,
+  reviewInStages,
+  type Spent,
+  type Stage,
+  shortfallOf,
+  stage,
+} from "./stages.js";
 
 interface Reviewed {
   report: Report;
@@ -32,47 +40,45 @@ export interface ReviewEvaluation {
   cases: (CaseStatus & { report?: Report })[];
 }
 
-/** The model that labels and matches. */
-export function scoringModel({ reviewer: { settings } }: Harness): string {
-  return (settings.auditors[0] ?? settings.panel[0])?.id ?? "";
-}
-
 export async function evaluateReviews(cases: readonly Case[], harness: Harness): Promise<ReviewEvaluation> {
-  const model = scoringModel(harness);
-  const results = await runCases(cases, harness, (labelled, work) => reviewCase(labelled, work, model));
-  const scored = results.flatMap(({ result }) => result?.matched ?? []);
-  const stages = scored.flatMap((each) => each.stages);
+  const runs = await runCases(cases, harness, reviewCase);
+  const stages = runs.flatMap(({ labelled: { pr }, result }) =>
+    (result?.matched?.stages ?? []).map((each) => ({ ...each, pr })),
+  );
+  const usage = addUsage(...runs.flatMap(({ result }) => result?.matched?.usage ?? []));
   return {
     mode: "reviews",
-    matcher: { model, usage: addUsage(...scored.map(({ usage }) => usage)) },
+    matcher: { model: rolesOf(harness.reviewer.settings).scorer.id, usage },
     stages: [...groupBy(stages, ({ name }) => name)].map(([name, samples]) => summarise(name, samples)),
-    cases: results.map(({ result, ...status }) => ({ ...status, report: result?.report })),
+    cases: runs.map(({ ending, result }) => ({ ...ending, report: result?.report })),
   };
 }
 
-async function reviewCase({ pr, issues }: Case, work: CaseWork, matcher: string): Promise<Measured<Reviewed>> {
-  const { report, stages } = await reviewInStages(work);
+async function reviewCase({ issues }: Case, work: CaseWork): Promise<Measured<Reviewed>> {
+  const { report, stages } = await reviewInStages(work, stagesOf);
   const problem = shortfallOf(report);
-  if (problem) return { result: { report }, problem };
-
-  const everything = stages.flatMap(({ findings }) => findings);
-  const { matches, usage } = await matchFindings(work, matcher, everything, issues);
-  const byKey = new Map(matches.map((match) => [keyOf(match), match]));
-  const matched = stages.map((stage) => {
-    const findings = stage.findings.flatMap((finding) => byKey.get(keyOf(finding)) ?? []);
-    return { ...stage, pr, issues, findings };
-  });
-  return { result: { report, matched: { stages: matched, usage } } };
+  return { result: { report, matched: problem ? undefined : await matchStages(work, stages, issues) }, problem };
 }
 
-/** Stricter than `complete`: where others made up for a model, its own score would count its failure as silence. */
-export function shortfallOf(report: Report): string | undefined {
-  if (report.shortfalls.length === 0) return undefined;
-  const causes = failuresOf(report).map(({ who, advice }) => `${who()}: ${advice}`);
-  return [`${report.shortfalls.join(", ")}.`, ...unique(causes)].join(" ");
+function stagesOf(review: Review): Stage[] {
+  const { report, claims, plan, beforeAudit, whole } = review;
+  const alone = modelStages(review);
+  const pooled = alone.flatMap(({ findings }) => findings);
+  const ofPanel = claims.filter(({ seat }) => seat !== undefined);
+  const consensus = mergeClaims(ofPanel, plan);
+  const agreed = consensus.filter((finding) => votes(finding) >= 2);
+  const panel = inParallel(report.models);
+  return [
+    ...alone,
+    stage("union", pooled, panel),
+    stage("consensus", consensus, panel),
+    stage("two votes", agreed, panel),
+    ...(plan.auditors.length > 0 ? [stage("with sweep", mergeClaims(claims, plan), beforeAudit)] : []),
+    stage("audited", report.findings.filter(isStanding), whole),
+  ];
 }
 
-function summarise(name: string, samples: readonly MatchedStage[]): StageResult {
+function summarise(name: string, samples: readonly (MatchedStage & { pr: string })[]): StageResult {
   const findings = samples.flatMap(({ pr, findings: own, issues }) =>
     own.map((finding) => ({ pr, ...finding, issues: issues.filter((_, index) => finding.issues.includes(index)) })),
   );
@@ -83,8 +89,8 @@ function summarise(name: string, samples: readonly MatchedStage[]): StageResult 
     durationMs: sum(samples.map(({ durationMs }) => durationMs)),
     matched: findings.filter(({ issues }) => issues.length > 0),
     unmatched: findings.flatMap(({ issues, ...finding }) => (issues.length > 0 ? [] : finding)),
-    misses: samples.flatMap(({ pr, findings: own, issues }) =>
-      issues.flatMap((issue, index) => (own.some((finding) => finding.issues.includes(index)) ? [] : { pr, ...issue })),
+    misses: samples.flatMap((sample) =>
+      sample.issues.flatMap((issue, index) => (catches(sample, index) ? [] : { pr: sample.pr, ...issue })),
     ),
   };
 }

@@ -6,7 +6,7 @@ import type { RunConversation } from "../review/conversation/conversation.js";
 import type { Account } from "../review/conversation/meter.js";
 import type { EventSink, ReviewEvent } from "../review/events.js";
 import { FAILURES } from "../review/failures.js";
-import type { Reviewer, RunOptions } from "../reviewer/reviewer.js";
+import type { Reviewer } from "../reviewer/reviewer.js";
 import { messageOf } from "../util/errors.js";
 import { plural } from "../util/words.js";
 import type { Case } from "./cases.js";
@@ -28,7 +28,7 @@ export interface Harness {
 }
 
 /** One piece of work with the models on a case, under a budget of its own. */
-export type CaseWork = <T>(use: (context: Context) => Promise<T>, options?: Omit<RunOptions, "signal">) => Promise<T>;
+export type CaseWork = <T>(use: (context: Context) => Promise<T>) => Promise<T>;
 
 /** With a `problem`, the case is incomplete. */
 export interface Measured<T> {
@@ -42,30 +42,41 @@ export interface CaseStatus {
   problem?: string;
 }
 
-type Measure<T> = (labelled: Case, work: CaseWork) => Promise<Measured<T>>;
+interface CaseRun<T> {
+  labelled: Case;
+  ending: CaseStatus;
+  result?: T;
+}
+
+/** The model that labels and matches, and the one that gives a backtest's baseline. */
+export function rolesOf<T>(models: { panel: readonly T[]; auditors: readonly T[] }): { scorer: T; baseline: T } {
+  const [baseline] = models.panel;
+  if (!baseline) throw new Error("The panel has no model");
+  return { scorer: models.auditors[0] ?? baseline, baseline };
+}
 
 /** Measures each case, a few at a time. One that fails spares the rest. */
 export async function runCases<T>(
   cases: readonly Case[],
   harness: Harness,
-  measure: Measure<T>,
-): Promise<(CaseStatus & Measured<T>)[]> {
+  measure: (labelled: Case, work: CaseWork) => Promise<Measured<T>>,
+): Promise<CaseRun<T>[]> {
   const { signal, say } = harness;
   let ended = 0;
-  const results = await pLimit(CASES_AT_ONCE).map(cases, async (labelled): Promise<CaseStatus & Measured<T>> => {
+  const runs = await pLimit(CASES_AT_ONCE).map(cases, async (labelled): Promise<CaseRun<T>> => {
     const { pr } = labelled;
     if (!signal.aborted) say(`${pr}: started`, { pr });
-    const ending = await withCase(labelled, harness, (work) => measure(labelled, work)).then(
+    const { status, problem, result } = await withCase(labelled, harness, (work) => measure(labelled, work)).then(
       (measured) => ({ status: measured.problem ? ("incomplete" as const) : ("done" as const), ...measured }),
-      (error: unknown) => ({ status: "failed" as const, problem: messageOf(error) }),
+      (error: unknown) => ({ status: "failed" as const, problem: messageOf(error), result: undefined }),
     );
-    const words = ending.problem ? `${ending.status}: ${ending.problem}` : ending.status;
+    const words = problem ? `${status}: ${problem}` : status;
     if (!signal.aborted) say(`[${++ended}/${cases.length}] ${pr}: ${words}`, { pr, ended: true });
-    return { pr, ...ending };
+    return { labelled, ending: { pr, status, problem }, result };
   });
   // Only now, so that every open case has cleaned up.
   signal.throwIfAborted();
-  return results;
+  return runs;
 }
 
 /** Opens a case for the length of `measure`. */
@@ -81,17 +92,15 @@ export async function withCase<T>(
   try {
     // Every case is measured alike, but what a repository keeps from models stays kept.
     const { never_send } = parsePolicy(await (await TrustedFiles.open(source.store, source.trusted)).policyFile());
-    const prepared = await reviewer.prepare(source, { ...parsePolicy(undefined), never_send });
-    return await measure((use, options = {}) => {
-      const wrap = (run: RunConversation): RunConversation => recording.wrap(options.wrap?.(run) ?? run);
-      const onEvent = (event: ReviewEvent): void => {
-        const line = progressLine(event);
-        if (line) harness.say(`${pr}: ${line}`, { pr });
-        harness.onEvent?.(event);
-        options.onEvent?.(event);
-      };
-      return reviewer.work(prepared, { signal, wrap, onEvent, accounts: harness.accountsFor?.(pr) }, use);
-    });
+    const prepared = await reviewer.prepare(source, { ...parsePolicy(), never_send });
+    const wrap = (run: RunConversation): RunConversation => recording.wrap(run);
+    const onEvent = (event: ReviewEvent): void => {
+      const line = progressLine(event);
+      if (line) harness.say(`${pr}: ${line}`, { pr });
+      harness.onEvent?.(event);
+    };
+    const options = { signal, wrap, onEvent, accounts: harness.accountsFor?.(pr) };
+    return await measure((use) => reviewer.work(prepared, options, use));
   } finally {
     await source.store.close();
   }

@@ -1,6 +1,6 @@
 import { sum, unique } from "../util/collections.js";
 import { type Issue, type Kind, kindOf } from "./cases.js";
-import type { Match } from "./match.js";
+import type { FindingText } from "./stages.js";
 
 export type Scope = "all" | Kind;
 
@@ -20,10 +20,21 @@ export interface Score {
   duplicates: number;
 }
 
+export interface Match extends FindingText {
+  /** Indexes into the case's known issues. */
+  issues: number[];
+  /** As the matcher sees it. It counts only where there is no known issue to go by. */
+  kind: Kind;
+}
+
 /** One stage's findings on one case. */
 export interface Sample {
   findings: readonly Match[];
   issues: readonly Issue[];
+}
+
+export function catches({ findings }: Sample, issue: number): boolean {
+  return findings.some(({ issues }) => issues.includes(issue));
 }
 
 export function byScope<T>(make: (includes: (kind: Kind) => boolean) => T): Record<Scope, T> {

@@ -3,9 +3,9 @@ import { access, mkdir, writeFile } from "node:fs/promises";
 import path from "node:path";
 import type { Settings } from "../../config/settings.js";
 import { evaluateAuditor } from "../../eval/auditor.js";
+import { backtestAuditor } from "../../eval/backtest/auditor.js";
 import { backtest } from "../../eval/backtest/backtest.js";
 import { runCaps } from "../../eval/backtest/caps.js";
-import { testJudge } from "../../eval/backtest/judge-test.js";
 import { backtestPage } from "../../eval/backtest/page.js";
 import type { Case } from "../../eval/cases.js";
 import { describeEvaluation, type Evaluation } from "../../eval/describe.js";
@@ -70,7 +70,7 @@ export async function evaluate(
   };
   if (isBacktest && !recording.replaying && !(await agreeOnCost(cases, harness, flags, io))) return EXIT.ok;
 
-  const [audit, review] = isMined ? [testJudge, backtest] : [evaluateAuditor, evaluateReviews];
+  const [audit, review] = isMined ? [backtestAuditor, backtest] : [evaluateAuditor, evaluateReviews];
   const measured = await withCaseProgress<Evaluation>(io, (progress) =>
     (auditorOnly ? audit : review)(cases, { ...harness, ...progress }),
   ).catch((error: unknown) => {

@@ -6,7 +6,7 @@ import { listed } from "../../util/words.js";
 import { type Check, failedWith } from "./check.js";
 
 const CREDENTIALS = ["APP_ID", "PRIVATE_KEY", "PRIVATE_KEY_PATH", "WEBHOOK_SECRET"];
-const STEERS_SERVER = /^(CROSSCHECK_\w+|\w+_API_KEY|GHE_HOST|GHE_PROTOCOL)$/;
+const SERVER_SETTING = /^(CROSSCHECK_\w+|\w+_API_KEY|GHE_HOST|GHE_PROTOCOL)$/;
 
 export interface AppEnv {
   env: Env;
@@ -35,7 +35,9 @@ export async function readAppEnv(env: Env, options: GitOptions): Promise<AppEnv>
   const served = { ...file, ...env };
   // Many other programs have an APP_ID or a PRIVATE_KEY; few have both.
   const hasApp = Boolean(served.APP_ID && (served.PRIVATE_KEY || served.PRIVATE_KEY_PATH));
-  const ignored = Object.keys(file).filter((name) => STEERS_SERVER.test(name) && file[name] && env[name] === undefined);
+  const ignored = Object.keys(file).filter(
+    (name) => SERVER_SETTING.test(name) && file[name] && env[name] === undefined,
+  );
   const isOurs = hasApp || ignored.some((name) => name.startsWith("CROSSCHECK_"));
   const text = `sets ${listed(ignored)}, which \`serve\` reads, and \`doctor\` and \`review\` do not`;
   const fix = "If the file is your own, export what it sets, and run this again.";

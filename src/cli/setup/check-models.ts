@@ -13,7 +13,7 @@ import type { Check } from "./check.js";
 
 const WORD = "marmalade";
 /** A review's limits would keep the user waiting for up to two hours. */
-const PATIENCE_MS = { hosted: 2 * 60_000, local: 10 * 60_000 };
+const TIMEOUT_MS = { hosted: 2 * 60_000, local: 10 * 60_000 };
 
 /** Starts one real conversation with each model, through the client that reviews use. */
 export function checkModels(
@@ -21,10 +21,10 @@ export function checkModels(
   hasOwnTimeout: boolean,
   signal: AbortSignal,
 ): Promise<Check>[] {
-  const hurried = models.map((model) =>
-    hasOwnTimeout ? model : { ...model, timeoutMs: model.provider.local ? PATIENCE_MS.local : PATIENCE_MS.hosted },
+  const withShortTimeouts = models.map((model) =>
+    hasOwnTimeout ? model : { ...model, timeoutMs: model.provider.local ? TIMEOUT_MS.local : TIMEOUT_MS.hosted },
   );
-  const pool = new ModelPool(hurried);
+  const pool = new ModelPool(withShortTimeouts);
   // A runner each, so that every model is really asked, whatever became of the others.
   return models.map((model) => probe(model, pool.runner(), signal).then((check) => withPrice(check, model)));
 }

@@ -17,7 +17,7 @@ import type { Ecosystem } from "../../packages/pins.js";
 import { decodeText } from "../../repo/text.js";
 import { messageOf, UsageError } from "../../util/errors.js";
 
-export type Roles = Pick<SettingsFile, "models" | "auditor" | `${Ecosystem}_registry`>;
+export type Chosen = Pick<SettingsFile, "models" | "auditor" | `${Ecosystem}_registry`>;
 
 /** The settings in a file that need not exist yet. */
 export function readSaved(file: string): SettingsFile {
@@ -27,8 +27,8 @@ export function readSaved(file: string): SettingsFile {
 }
 
 /** Sets the given keys and keeps the rest. The file is replaced whole or not at all, and only its owner can read it. */
-export function saveRoles(file: string, roles: Roles): void {
-  const expected = { ...readSaved(file), ...roles };
+export function saveSettings(file: string, chosen: Chosen): void {
+  const expected = { ...readSaved(file), ...chosen };
   const exists = existsSync(file);
   // A file that is linked from the user's dotfiles stays linked.
   const target = exists ? realpathSync(file) : file;
@@ -37,23 +37,23 @@ export function saveRoles(file: string, roles: Roles): void {
     const text = exists ? (decodeText(readFileSync(target))?.text ?? "") : "";
     if (text.includes("\ufffd")) throw new Error("it is not UTF-8, so its comments would be damaged");
     mkdirSync(path.dirname(target), { recursive: true, mode: 0o700 });
-    writeFileSync(draft, edited(text, roles), { mode: 0o600, flag: "wx" });
+    writeFileSync(draft, edited(text, chosen), { mode: 0o600, flag: "wx" });
     if (!isDeepStrictEqual(readSettingsFile({}, draft), expected)) throw new Error("other settings would change");
     renameSync(draft, target);
   } catch (error) {
     if (existsSync(draft)) rmSync(draft);
-    const lines = Object.entries(roles).map(([key, ids]) => `\n  ${key}: ${JSON.stringify(ids)}`);
+    const lines = Object.entries(chosen).map(([key, value]) => `\n  ${key}: ${JSON.stringify(value)}`);
     throw new UsageError(`Cannot write ${file} (${messageOf(error)}). Put this in it yourself:${lines.join("")}`);
   }
 }
 
-function edited(text: string, roles: Roles): string {
+function edited(text: string, chosen: Chosen): string {
   const document: Document = parseDocument(text.replace(/\r\n?/g, "\n"));
   if (!isMap(document.contents)) document.contents = replacement(document, {}, document.contents);
-  for (const [name, ids] of Object.entries(roles)) {
+  for (const [name, value] of Object.entries(chosen)) {
     const keys = isMap(document.contents) ? document.contents.items.map(({ key }) => key) : [];
     const key = keys.find((each) => isScalar(each) && String(each.value).toLowerCase() === name) ?? name;
-    document.set(key, replacement(document, ids, document.get(key, true)));
+    document.set(key, replacement(document, value, document.get(key, true)));
   }
   const result = document.toString({ lineWidth: 0, flowCollectionPadding: false });
   return text.includes("\r\n") ? result.replaceAll("\n", "\r\n") : result;

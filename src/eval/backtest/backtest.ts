@@ -3,13 +3,13 @@ import type { Report, Usage } from "../../review/report.js";
 import { addUsage } from "../../review/usage.js";
 import { unique } from "../../util/collections.js";
 import type { Case, Issue } from "../cases.js";
-import { keyOf, matchFindings } from "../match.js";
-import { scoringModel, shortfallOf } from "../reviews.js";
-import { type CaseStatus, type CaseWork, type Harness, type Measured, runCases } from "../run-cases.js";
-import { reviewInStages, type Said, saidIn, stage } from "../stages.js";
+import { keyOf, type MatchedStage, matchStages } from "../match.js";
+import { type CaseStatus, type CaseWork, type Harness, type Measured, rolesOf, runCases } from "../run-cases.js";
+import { catches } from "../scores.js";
+import { reviewInStages, shortfallOf, stage, textOf } from "../stages.js";
 import { type PlainFinding, reviewPlainly } from "./baseline.js";
 import { type Label, labelCase } from "./label.js";
-import { type MatchedStage, type StageScore, scoreStages } from "./score.js";
+import { type StageScore, scoreStages } from "./score.js";
 import { backtestStages, STAGE } from "./stages.js";
 
 /** A known bug. `caughtBy` names stages, and is absent if the case was not scored. */
@@ -44,28 +44,26 @@ export interface Backtest {
   cases: CaseResult[];
 }
 
-interface Tested extends Omit<CaseResult, keyof CaseStatus | "base" | "head"> {
+interface Tested {
+  shown: Omit<CaseResult, keyof CaseStatus | "base" | "head">;
   stages?: MatchedStage[];
   scoring: Usage[];
 }
 
 export async function backtest(cases: readonly Case[], harness: Harness): Promise<Backtest> {
-  const results = await runCases(cases, harness, (labelled, work) => testCase(labelled, work, harness));
-  const shown = cases.flatMap(({ title, base, head }, index): CaseResult[] => {
-    const ending = results[index];
-    if (!ending) return [];
-    const { result = { bugs: [], notBugs: [], scoring: [] }, ...status } = ending;
-    const { stages: _stages, scoring: _scoring, ...rest } = result as Tested;
-    return [{ ...status, title, base, head, ...rest }];
+  const runs = await runCases(cases, harness, (labelled, work) => testCase(labelled, work, harness));
+  const results = runs.map(({ labelled: { title, base, head }, ending, result }): CaseResult => {
+    return { ...ending, title, base, head, bugs: [], notBugs: [], ...result?.shown };
   });
-  const done = results.flatMap(({ status, result }) => (status === "done" && result ? result : []));
+  const done = runs.flatMap(({ ending, result }) => (ending.status === "done" && result) || []);
+  const { scorer, baseline } = rolesOf(harness.reviewer.settings);
   return {
     mode: "backtest",
-    baselineModel: harness.reviewer.settings.panel[0]?.id ?? "",
-    scorer: { model: scoringModel(harness), usage: addUsage(...done.flatMap(({ scoring }) => scoring)) },
+    baselineModel: baseline.id,
+    scorer: { model: scorer.id, usage: addUsage(...done.flatMap(({ scoring }) => scoring)) },
     stages: scoreStages(done.flatMap(({ stages }) => (stages ? [stages] : []))),
-    folded: shown.flatMap(foldedIn),
-    cases: shown,
+    folded: results.flatMap(foldedIn),
+    cases: results,
   };
 }
 
@@ -77,47 +75,37 @@ async function testCase(labelled: Case, work: CaseWork, harness: Harness): Promi
   ];
   const notBugs = labels.flatMap(({ defect, fix, text }) => (defect ? [] : { fix, text }));
   const title = labelled.title ?? (await work(async ({ plan }) => plan.title));
-  const known = { title, bugs, notBugs, scoring: labels.map(({ usage }) => usage) };
-  if (bugs.length === 0) return { result: known };
+  const known = { title, bugs, notBugs };
+  const scoring = labels.map(({ usage }) => usage);
+  if (bugs.length === 0) return { result: { shown: known, scoring } };
 
   const reviews = [reviewInStages(work, backtestStages), reviewPlainly(work)] as const;
   // If one fails, the other still ends and is kept before the repository closes.
   await Promise.allSettled(reviews);
-  const [{ report, stages: own }, plain] = await Promise.all(reviews);
+  const [{ report, stages: own }, { answer: plain, ...spent }] = await Promise.all(reviews);
   const problem = shortfallOf(report);
-  if (problem) return { result: { ...known, report }, problem };
+  if (problem) return { result: { shown: { ...known, report }, scoring }, problem };
 
-  const stages = [stage(STAGE.baseline, plain.findings, plain), ...own];
-  const everything = [...stages.flatMap(({ findings }) => findings), ...report.findings];
-  const issues = bugs.map(({ text, path, line }) => ({ text, path, line }));
-  const { matches, usage } = await matchFindings(work, scoringModel(harness), everything, issues);
-  const byKey = new Map(matches.map((match) => [keyOf(match), match]));
-  const bugsIn = (finding: Said): number[] => byKey.get(keyOf(finding))?.issues ?? [];
-  const inSight = stages.find(({ name }) => name === STAGE.inSight)?.findings.map(keyOf) ?? [];
-  return {
-    result: {
-      ...known,
-      bugs: bugs.map((bug, index) => ({
-        ...bug,
-        caughtBy: stages.flatMap(({ name, findings }) => (findings.flatMap(bugsIn).includes(index) ? name : [])),
-      })),
-      findings: report.findings.map((finding) => ({
-        ...saidIn(finding),
-        severity: finding.severity,
-        ruling: auditLabel(finding),
-        inSight: inSight.includes(keyOf(finding)),
-        bugs: bugsIn(finding),
-      })),
-      baseline: plain.findings.map((finding) => ({ ...finding, bugs: bugsIn(finding) })),
-      report,
-      stages: stages.map((each) => ({
-        ...each,
-        issues,
-        findings: each.findings.flatMap((finding) => byKey.get(keyOf(finding)) ?? []),
-      })),
-      scoring: [...known.scoring, usage],
-    },
+  const baseline = stage(STAGE.baseline, plain.findings, spent);
+  const { stages, issuesOf, usage } = await matchStages(work, [baseline, ...own], bugs, report.findings);
+  const inSight = own.find(({ name }) => name === STAGE.inSight)?.findings.map(keyOf) ?? [];
+  const shown = {
+    ...known,
+    bugs: bugs.map((bug, index) => ({
+      ...bug,
+      caughtBy: stages.filter((each) => catches(each, index)).map(({ name }) => name),
+    })),
+    findings: report.findings.map((finding) => ({
+      ...textOf(finding),
+      severity: finding.severity,
+      ruling: auditLabel(finding),
+      inSight: inSight.includes(keyOf(finding)),
+      bugs: issuesOf(finding),
+    })),
+    baseline: plain.findings.map((finding) => ({ ...finding, bugs: issuesOf(finding) })),
+    report,
   };
+  return { result: { shown, stages, scoring: [...scoring, usage] } };
 }
 
 function foldedIn({ pr, bugs, findings = [] }: CaseResult): Backtest["folded"] {

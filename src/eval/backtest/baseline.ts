@@ -1,11 +1,11 @@
 import * as z from "zod";
 import { readAnswer } from "../../review/conversation/answers.js";
 import { prompt, systemPrompt } from "../../review/conversation/prompts.js";
-import type { CaseWork } from "../run-cases.js";
-import type { Said, Spent } from "../stages.js";
-import { askOnce, seats } from "./whole-change.js";
+import { type CaseWork, rolesOf } from "../run-cases.js";
+import type { FindingText, Spent } from "../stages.js";
+import { askOnce } from "./whole-change.js";
 
-export type PlainFinding = Said & { severity: string };
+export type PlainFinding = FindingText & { severity: string };
 
 /** Lenient, and with no quote to check: whatever a plain review says reaches its reader. */
 const answer = z.object({
@@ -23,17 +23,13 @@ const answer = z.object({
 });
 
 /** What a user would get without Crosscheck: one conversation of the first panel model, with no lens and no audit. */
-export function reviewPlainly(work: CaseWork): Promise<Spent & { findings: PlainFinding[] }> {
-  return work(async (context) => {
-    const {
-      answer: { findings },
-      ...spent
-    } = await askOnce(context, seats(context).plain, {
+export function reviewPlainly(work: CaseWork): Promise<Spent & { answer: { findings: PlainFinding[] } }> {
+  return work((context) =>
+    askOnce(context, rolesOf(context.plan).baseline, {
       task: "baseline",
       system: systemPrompt("baseline"),
       instruction: prompt("baseline"),
       read: async (reply) => readAnswer(reply, "findings", answer),
-    });
-    return { findings, ...spent };
-  });
+    }),
+  );
 }

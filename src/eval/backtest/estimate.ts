@@ -7,8 +7,8 @@ import { allocate, estimateConversation } from "../../review/scope/allocation.js
 import { addUsage, estimateTokens } from "../../review/usage.js";
 import { unique } from "../../util/collections.js";
 import type { Case } from "../cases.js";
-import { type Harness, runCases } from "../run-cases.js";
-import { FIXED_TOKENS, seats, wholeChange } from "./whole-change.js";
+import { type Harness, rolesOf, runCases } from "../run-cases.js";
+import { FIXED_TOKENS, wholeChange } from "./whole-change.js";
 
 /** A typical case, for estimates. */
 const TYPICAL = { rulings: 4, rulingTokens: 8000, fixTokens: 1500, matchTokens: 4000 };
@@ -22,10 +22,10 @@ export interface CostEstimate {
 
 /** What a backtest costs if every case has a bug, and nothing is cached or kept. No model is called. */
 export async function estimateBacktest(cases: readonly Case[], harness: Harness): Promise<CostEstimate> {
-  const results = await runCases(cases, { ...harness, say: () => {} }, async (labelled, work) => ({
+  const runs = await runCases(cases, { ...harness, say: () => {} }, async (labelled, work) => ({
     result: await work((context) => estimateCase(labelled, context)),
   }));
-  const opened = results.flatMap(({ result }) => result ?? []);
+  const opened = runs.flatMap(({ result }) => result ?? []);
   return {
     cases: opened.length,
     usage: addUsage(...opened.map(({ usage }) => usage)),
@@ -35,15 +35,15 @@ export async function estimateBacktest(cases: readonly Case[], harness: Harness)
 
 async function estimateCase({ fixedBy, issues }: Case, context: Context): Promise<Omit<CostEstimate, "cases">> {
   const { snapshot, plan } = context;
-  const { labeller, plain } = seats(context);
-  const opening = FIXED_TOKENS + estimateTokens(await wholeChange(context, plain));
+  const { scorer, baseline } = rolesOf(plan);
+  const opening = FIXED_TOKENS + estimateTokens(await wholeChange(context, baseline));
   const fixes = issues.length > 0 ? [] : (fixedBy ?? []);
   const usage = addUsage(
-    ...fixes.map(() => estimateConversation(labeller, opening + TYPICAL.fixTokens)),
+    ...fixes.map(() => estimateConversation(scorer, opening + TYPICAL.fixTokens)),
     allocate(snapshot, plan, await chooseWorkload(snapshot, plan, {})).estimate,
-    ...Array.from({ length: TYPICAL.rulings }, () => estimateConversation(labeller, TYPICAL.rulingTokens)),
-    estimateConversation(plain, opening),
-    estimateConversation(labeller, TYPICAL.matchTokens, 1),
+    ...Array.from({ length: TYPICAL.rulings }, () => estimateConversation(scorer, TYPICAL.rulingTokens)),
+    estimateConversation(baseline, opening),
+    estimateConversation(scorer, TYPICAL.matchTokens, 1),
   );
   return { usage, notes: assumedPriceNotes(everyModel(plan)) };
 }

@@ -9,8 +9,8 @@ import { NO_USAGE } from "../../review/usage.js";
 import { unique } from "../../util/collections.js";
 import type { Case, Issue } from "../cases.js";
 import { fixOf } from "../repositories.js";
-import { type CaseWork, type Harness, withCase } from "../run-cases.js";
-import { askOnce, seats } from "./whole-change.js";
+import { type CaseWork, type Harness, rolesOf, withCase } from "../run-cases.js";
+import { askOnce } from "./whole-change.js";
 
 const MAX_DIFF_CHARS = 24_000;
 const MAX_MESSAGE_CHARS = 4000;
@@ -71,14 +71,14 @@ async function labelFix(change: Context, { snapshot, plan }: Context, earlier: r
     });
   }
 
-  const { labeller } = seats(change);
-  const { answer: said, usage } = await askOnce(change, labeller, {
+  const { scorer } = rolesOf(change.plan);
+  const { answer: said, usage } = await askOnce(change, scorer, {
     task: "label",
     system: systemPrompt("label"),
     instruction: prompt("label", {
       known: fenced(earlier.flatMap(({ defect, text }) => (defect ? text : [])).join("\n\n")),
       message: fenced(clipped(`${plan.title}\n\n${plan.description}`.trim(), MAX_MESSAGE_CHARS)),
-      diff: await showDiffs(snapshot, files, Math.min(MAX_DIFF_CHARS, Math.floor(labeller.contextTokens / 2))),
+      diff: await showDiffs(snapshot, files, Math.min(MAX_DIFF_CHARS, Math.floor(scorer.contextTokens / 2))),
     }),
     read: async (reply) => readAnswer(reply, "defect", answer),
   });

@@ -1,20 +1,18 @@
 import type { Usage } from "../../review/report.js";
 import { addUsage, totalTokens } from "../../review/usage.js";
 import { groupBy, sum } from "../../util/collections.js";
-import { interval, type Rate, rate, type Sample, score, signTest } from "../scores.js";
-import type { Spent } from "../stages.js";
+import type { MatchedStage } from "../match.js";
+import { catches, interval, type Rate, rate, type Sample, score, signTest } from "../scores.js";
 import { kindOfStage, STAGE, type StageKind } from "./stages.js";
 
-export type MatchedStage = Sample & Spent & { name: string };
-
-export type Estimate = Rate & { interval: ReturnType<typeof interval> };
+export type RateWithInterval = Rate & { interval: ReturnType<typeof interval> };
 
 export interface StageScore {
   name: string;
   kind: StageKind;
-  caught: Estimate;
+  caught: RateWithInterval;
   /** Bug by bug: the share of the baseline's misses that it caught, and of the baseline's catches that it missed. */
-  paired?: { gained: Estimate; lost: Estimate; p: number };
+  paired?: { gained: RateWithInterval; lost: RateWithInterval; p: number };
   findingsPerChange: number;
   usage: Usage;
   /** Null if it caught nothing. */
@@ -35,7 +33,7 @@ export function scoreStages(cases: readonly (readonly MatchedStage[])[]): StageS
     return {
       name,
       kind: kindOfStage(name),
-      caught: estimate(recall),
+      caught: withInterval(recall),
       paired: name === STAGE.baseline ? undefined : compare(paired),
       findingsPerChange: sum(samples.map(({ findings }) => findings.length)) / samples.length,
       usage,
@@ -48,18 +46,17 @@ export function scoreStages(cases: readonly (readonly MatchedStage[])[]): StageS
 }
 
 function compare(pairs: readonly { own: Sample; baseline: Sample }[]): StageScore["paired"] {
-  const catches = ({ findings }: Sample, bug: number): boolean => findings.some(({ issues }) => issues.includes(bug));
   const bugs = pairs.flatMap(({ own, baseline }) =>
     own.issues.map((_, bug) => ({ own: catches(own, bug), baseline: catches(baseline, bug) })),
   );
-  const differing = (caughtByBaseline: boolean): Estimate => {
+  const differing = (caughtByBaseline: boolean): RateWithInterval => {
     const among = bugs.filter(({ baseline }) => baseline === caughtByBaseline);
-    return estimate(rate(among.filter(({ own }) => own !== caughtByBaseline).length, among.length));
+    return withInterval(rate(among.filter(({ own }) => own !== caughtByBaseline).length, among.length));
   };
   const [gained, lost] = [differing(false), differing(true)];
   return { gained, lost, p: signTest(gained.hits, lost.hits) };
 }
 
-function estimate(share: Rate): Estimate {
+function withInterval(share: Rate): RateWithInterval {
   return { ...share, interval: interval(share) };
 }

@@ -33,10 +33,3 @@ export async function askOnce<T>(
     throw new Error(`The ${question.task} by ${model.id} failed. ${FAILURES[outcome.failure.kind].advice}`);
   return { answer: outcome.answer, usage: outcome.usage, durationMs: outcome.durationMs };
 }
-
-/** The model that labels, and the one that gives the plain review. */
-export function seats({ plan }: Context): { labeller: Model; plain: Model } {
-  const [plain] = plan.panel;
-  if (!plain) throw new Error("The panel has no model");
-  return { labeller: plan.auditors[0] ?? plain, plain };
-}

@@ -3,7 +3,7 @@ import { totalTokens } from "../../review/usage.js";
 import { sum } from "../../util/collections.js";
 import { plural } from "../../util/words.js";
 import type { Backtest } from "./backtest.js";
-import type { Estimate, StageScore } from "./score.js";
+import type { RateWithInterval, StageScore } from "./score.js";
 import { STAGE, type StageKind } from "./stages.js";
 
 /** The words that the terminal and the page share, as plain text. */
@@ -19,11 +19,11 @@ export const COLUMNS = ["Caught", "95% interval", "Gained", "Lost", "Findings", 
 export const COLUMN_NOTE =
   "Gained: the baseline's misses that it caught. Lost: the baseline's catches that it missed. Findings: for each change.";
 
-export function share({ hits, total }: Estimate): string {
+export function share({ hits, total }: RateWithInterval): string {
   return `${hits} of ${total}`;
 }
 
-export function range({ interval }: Estimate): string {
+export function range({ interval }: RateWithInterval): string {
   return interval ? `${Math.round(100 * interval[0])}–${Math.round(100 * interval[1])}%` : "n/a";
 }
 
@@ -59,7 +59,7 @@ export function conclusions(result: Backtest): string[] {
   const { gained, lost, p } = rows.inSight.paired;
   const chance = p < 0.05 ? "more than chance would explain" : "no more than chance would explain";
   const odds = p < 0.01 ? "p < 0.01" : `p = ${p.toFixed(2)}`;
-  const spanned = (each: Estimate): string => (each.interval ? ` (${range(each)})` : "");
+  const spanned = (each: RateWithInterval): string => (each.interval ? ` (${range(each)})` : "");
   return [
     `Crosscheck showed ${inSight.caught.hits} of ${plural(inSight.caught.total, "escaped bug")}. The baseline, one plain review by ${result.baselineModel}, found ${baseline.caught.hits}.`,
     `It caught ${share(gained)} that the baseline missed${spanned(gained)}, and lost ${share(lost)} that the baseline caught${spanned(lost)}.`,

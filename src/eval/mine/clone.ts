@@ -22,15 +22,15 @@ export async function openClone(folder: string): Promise<Clone> {
     );
   }
   // A bare repository's HEAD is its default branch.
-  const shipped = layout.workTree === undefined ? undefined : await findShipped(repo);
-  const commit = shipped?.commit ?? (await findCommit("HEAD", repo));
+  const mainLine = layout.workTree === undefined ? undefined : await findMainLine(repo);
+  const commit = mainLine?.commit ?? (await findCommit("HEAD", repo));
   if (!commit) throw new UsageError(`${dir} has no commits yet. Pass --repo with a repository that has a history.`);
   const store = await ObjectStore.open(layout.objectsDir, layout.objectFormat);
-  return { dir, branch: { name: shipped?.name ?? "HEAD", commit }, store };
+  return { dir, branch: { name: mainLine?.name ?? "HEAD", commit }, store };
 }
 
 /** Not the branch that is checked out: a bug that is fixed there has not escaped. */
-async function findShipped(repo: GitOptions): Promise<Clone["branch"] | undefined> {
+async function findMainLine(repo: GitOptions): Promise<Clone["branch"] | undefined> {
   const [first, local] = await findDefaultBranches(repo);
   if (!first || !local) return first;
   const isAhead = (await askGit(["merge-base", "--is-ancestor", first.commit, local.commit], repo)) !== undefined;

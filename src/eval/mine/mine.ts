@@ -29,11 +29,8 @@ export interface MineOptions {
 
 /** The changes on the default branch whose lines a later fix mended, newest first. */
 export async function mine(dir: string, options: MineOptions): Promise<MinedCase[]> {
-  const { signal, limit } = options;
+  const { signal } = options;
   const since = options.since === undefined ? undefined : parseSince(options.since);
-  if (limit !== undefined && !(Number.isInteger(limit) && limit > 0)) {
-    throw new UsageError(`--limit must be a whole number above 0, and not ${limit}.`);
-  }
   const clone = await openClone(dir);
   // Closing the store ends its git processes.
   const stop = (): void => void clone.store.close().catch(() => {});

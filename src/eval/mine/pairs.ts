@@ -28,7 +28,7 @@ export interface Pair {
   lines: Origin[];
 }
 
-export interface Tracing {
+interface Tracing {
   pairs: Pair[];
   /** How many changes read as fixes, traced or not. */
   fixes: number;
@@ -38,7 +38,7 @@ export interface Tracing {
 export async function findPairs(
   changes: readonly Change[],
   clone: Clone,
-  onProgress?: (done: number) => void,
+  onProgress: (done: number) => void,
 ): Promise<Tracing> {
   const blame = new Blame();
   const reviewable = new Map<Change, number>();
@@ -70,7 +70,7 @@ export async function findPairs(
       if (size <= MAX_CHANGE_LINES && fileCount <= MAX_CHANGE_FILES && !isRevert(change))
         reviewable.set(change, done + at);
     }
-    onProgress?.(done + batch.length);
+    onProgress(done + batch.length);
   }
   return tracing;
 }

@@ -6,12 +6,12 @@ import { type Harness, runCases } from "../run-cases.js";
 import { type Label, labelCase } from "./label.js";
 
 /** Scores the auditor where the truth is known: a bug's label is right at its change, and wrong at its fix. */
-export async function testJudge(cases: readonly Case[], harness: Harness): Promise<AuditorEvaluation> {
-  const results = await runCases(cases, harness, async (labelled, work) => ({
+export async function backtestAuditor(cases: readonly Case[], harness: Harness): Promise<AuditorEvaluation> {
+  const runs = await runCases(cases, harness, async (labelled, work) => ({
     result: await labelCase(labelled, work, harness),
   }));
-  const pairs = cases.flatMap((labelled, index) => {
-    const bugs = results[index]?.result?.filter(({ defect }) => defect) ?? [];
+  const pairs = runs.flatMap(({ labelled, result = [] }) => {
+    const bugs = result.filter(({ defect }) => defect);
     const claims = bugs.map(({ text, path, line }) => ({ pr: labelled.pr, text, path, line, correct: true }));
     return [{ ...labelled, comments: [...labelled.comments, ...claims] }, ...bugs.map((bug) => atFix(labelled, bug))];
   });
@@ -21,8 +21,8 @@ export async function testJudge(cases: readonly Case[], harness: Harness): Promi
   );
   return {
     ...evaluation,
-    usage: addUsage(evaluation.usage, ...results.flatMap(({ result = [] }) => result.map(({ usage }) => usage))),
-    cases: [...results.filter(({ status }) => status !== "done"), ...evaluation.cases],
+    usage: addUsage(evaluation.usage, ...runs.flatMap(({ result = [] }) => result.map(({ usage }) => usage))),
+    cases: [...runs.map(({ ending }) => ending).filter(({ status }) => status !== "done"), ...evaluation.cases],
   };
 }
 
