@@ -10,7 +10,7 @@ import { openStore } from "../src/store/store.js";
 import { addReports, get, TOKEN } from "../test/scoreboard/runs.js";
 import { sampleRuns } from "../test/server/dashboard/sample.js";
 import { freePort } from "../test/support/port.js";
-import { hasPostgres, TestPostgres } from "../test/support/postgres.js";
+import { TestPostgres } from "../test/support/postgres.js";
 import { ServiceProcess } from "./service/process.js";
 
 /**
@@ -114,7 +114,7 @@ async function open(url: string): Promise<void> {
 }
 
 if (values.only !== "postgres") await measure("Embedded");
-if (values.only !== "embedded" && hasPostgres()) {
+if (values.only !== "embedded") {
   const postgres = await TestPostgres.start();
   await measure("PostgreSQL", await postgres.database()).finally(() => postgres.remove());
 }

@@ -1,6 +1,5 @@
 /** Measures the built server on loopback. Name any of the parts and modes below, and `trial` for a tenth of the size. */
 import { availableParallelism, cpus, loadavg } from "node:os";
-import { hasPostgres } from "../test/support/postgres.js";
 import { burst } from "./service/burst.js";
 import { kills } from "./service/kills.js";
 import { memory } from "./service/memory.js";
@@ -41,7 +40,6 @@ console.log(`${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${proc
 for (const part of chosen(Object.keys(PARTS) as Part[])) {
   // The longest part takes twice as long again with PostgreSQL, so that has to be asked for.
   const modes = chosen(MODES, part === "memory" ? ["embedded"] : MODES);
-  if (modes.includes("postgres") && !hasPostgres()) process.exit(2);
   console.log();
   if (WAITING.includes(part)) await Promise.all(modes.map((mode) => measure(part, mode)));
   else for (const mode of modes) await measure(part, mode);

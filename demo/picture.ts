@@ -1,5 +1,5 @@
 import { fileURLToPath } from "node:url";
-import { launch } from "../test/server/dashboard/chromium.js";
+import { launch } from "../test/support/chromium.js";
 
 /** Renews the README's picture from the demo's page: `npm run demo && npx tsx demo/picture.ts`. It needs Chromium. */
 

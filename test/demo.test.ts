@@ -1,32 +1,37 @@
 import { execFile } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { readFileSync, symlinkSync } from "node:fs";
 import path from "node:path";
 import { promisify } from "node:util";
 import { Ajv } from "ajv";
 import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
-import { hasRecordedProof } from "../demo/replies.js";
 import { parsePolicy } from "../src/config/policy.js";
-import { hasBubblewrap } from "./sandbox/helpers.js";
+import { withBubblewrap } from "./sandbox/helpers.js";
 import "./support/build.js";
 import { startModel, tempDir } from "./support/fixtures.js";
 import { found } from "./support/model.js";
+import { findProgram } from "./support/programs.js";
 
 const run = (args: string[], env = {}) =>
   promisify(execFile)(process.execPath, ["--import", "tsx", ...args], { env: { PATH: process.env.PATH, ...env } });
 
 describe("the demo", () => {
-  it("replays its recording to the end, says that it does, and writes the page", async () => {
-    const out = tempDir();
-    const { stdout } = await run(["demo/run.ts", "--out", out]);
+  it.for([false, true])(
+    "replays its recording, says so, and writes the page (sandbox: %s)",
+    async (proves, { skip }) => {
+      skip(proves && !withBubblewrap());
+      const [out, onlyGit] = [tempDir(), tempDir()];
+      symlinkSync(String(findProgram(["git"])), path.join(onlyGit, "git"));
+      const { stdout } = await run(["demo/run.ts", "--out", out], proves ? {} : { PATH: onlyGit });
 
-    expect(stdout).toMatch(/^Crosscheck: Blocking issues\n3 findings · 3 models × 3 lenses/);
-    expect(stdout).toContain("replayed from a recording");
-    expect(stdout.includes(" · Proven\n")).toBe(hasRecordedProof() && hasBubblewrap());
-    const page = readFileSync(path.join(out, "review.html"), "utf8");
-    expect(page.match(/<code class="language-suggestion">/g)).toHaveLength(3);
-    expect(page).toContain("What it does:");
-  });
+      expect(stdout).toMatch(/^Crosscheck: Blocking issues\n3 findings · 3 models × 3 lenses/);
+      expect(stdout).toContain("replayed from a recording");
+      expect(stdout.includes(" · Proven\n")).toBe(proves);
+      const page = readFileSync(path.join(out, "review.html"), "utf8");
+      expect(page.match(/<code class="language-suggestion">/g)).toHaveLength(3);
+      expect(page).toContain("What it does:");
+    },
+  );
 
   it("uses the user's own models when they are set", async () => {
     const model = await startModel(({ task }) => (task === "intent" ? { criteria: [] } : undefined));
@@ -39,7 +44,7 @@ describe("the demo", () => {
     expect(model.of("review")).toHaveLength(3);
   });
 
-  it.skipIf(!hasBubblewrap())("can run a test of its repository, and waits for the proof", async () => {
+  it.runIf(withBubblewrap())("can run a test of its repository, and waits for the proof", async () => {
     const quote = "input.amountCents > order.totalCents";
     const finding = {
       path: "src/refunds/service.ts",

@@ -1,13 +1,11 @@
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { makeShop, SCOPES } from "../forge/gitea/world.js";
 import { EMPTY_CART, startModel } from "../support/fixtures.js";
-import { GITEA_BINARY, GITEA_TIMEOUT, type RealGitea, startGitea } from "../support/gitea.js";
+import { GITEA_TIMEOUT, type RealGitea, startGitea, withGitea } from "../support/gitea.js";
 import { found } from "../support/model.js";
 import { runStep } from "./harness.js";
 
-if (!GITEA_BINARY) console.warn("Skipping the Action on a real Gitea: there is no `gitea` on PATH. See .ci/gitea.");
-
-describe.skipIf(!GITEA_BINARY)("the Action on a real Gitea", { timeout: 180_000 }, () => {
+describe.runIf(withGitea())("the Action on a real Gitea", { timeout: 180_000 }, () => {
   let gitea: RealGitea;
 
   beforeAll(async () => {

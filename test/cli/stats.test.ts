@@ -16,7 +16,7 @@ import {
   TOKEN,
 } from "../scoreboard/runs.js";
 import { cli, tempDir } from "../support/fixtures.js";
-import { hasPostgres, query, TestPostgres } from "../support/postgres.js";
+import { query, TestPostgres, withPostgres } from "../support/postgres.js";
 
 const REPORT = report({
   reviews: [
@@ -143,7 +143,7 @@ describe("crosscheck stats", () => {
   });
 });
 
-describe.skipIf(!hasPostgres())("on PostgreSQL", () => {
+describe.runIf(withPostgres())("on PostgreSQL", () => {
   let postgres: TestPostgres;
   beforeAll(async () => {
     postgres = await TestPostgres.start();

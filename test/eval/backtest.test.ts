@@ -6,7 +6,7 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { runCli } from "../../src/cli/program.js";
 import type { Backtest } from "../../src/eval/backtest/backtest.js";
 import { beforeGit } from "../repo/mirror-helpers.js";
-import { executablePath, launch } from "../server/dashboard/chromium.js";
+import { launch, withChromium } from "../support/chromium.js";
 import { CART_AFTER, CART_BEFORE, cleanEnv, cli, EMPTY_CART, startModel, tempDir } from "../support/fixtures.js";
 import { callTools, found, hang, httpError, type ModelCall, ruled, type Script } from "../support/model.js";
 import { type Files, TestRepo } from "../support/repo.js";
@@ -177,7 +177,7 @@ describe("the report", () => {
     expect(model.of("review")).toHaveLength(12);
   });
 
-  it.skipIf(!executablePath)("is a page that shows all text as text, loads nothing and fits a phone", async () => {
+  it.runIf(withChromium())("is a page that shows all text as text, loads nothing and fits a phone", async () => {
     const hostile: Script = async (call) => {
       if (call.task === "label") return { defect: true, text: `Label ${HOSTILE}` };
       const bug = { ...EMPTY_CART, path: "src/both.ts", body: `Finding ${HOSTILE}` };

@@ -1,9 +1,9 @@
 import { describe, expect, it, onTestFinished } from "vitest";
 import { renderPage } from "../../demo/page.js";
-import { executablePath, launch } from "../server/dashboard/chromium.js";
+import { launch, withChromium } from "../support/chromium.js";
 import { SAMPLES, summaryOf } from "./samples.js";
 
-describe.skipIf(!executablePath)("the demo's page, in a browser", () => {
+describe.runIf(withChromium())("the demo's page, in a browser", () => {
   it("fits a phone with every fold open, and follows the colour scheme", async () => {
     const browser = await launch();
     onTestFinished(() => browser.close());

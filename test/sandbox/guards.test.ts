@@ -17,7 +17,7 @@ import path from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { tempDir } from "../support/fixtures.js";
-import { hasBubblewrap, setUp } from "./helpers.js";
+import { setUp, withBubblewrap } from "./helpers.js";
 
 const MIB = 1024 * 1024;
 const PATH = `${path.dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin`;
@@ -50,7 +50,7 @@ async function startServer() {
   return { requests, call, port };
 }
 
-const describeSandbox = describe.skipIf(!hasBubblewrap());
+const describeSandbox = describe.runIf(withBubblewrap());
 
 describeSandbox("what a test sees", () => {
   it("is the commit's true bytes, modes and links, under the edits, without hidden files or .git", async () => {
@@ -285,7 +285,7 @@ describeSandbox.each(["test", "setup"])("during a %s", (stage) => {
 });
 
 /** As root, the sandbox has an outer layer, so the tests above say nothing of how it runs without one. */
-describe.skipIf(process.getuid?.() !== 0 || !hasBubblewrap())("an ordinary user's sandbox", () => {
+describe.skipIf(process.getuid?.() !== 0 || !withBubblewrap())("an ordinary user's sandbox", () => {
   it("hides the machine's variables, files and ports, grants no privilege, and keeps its limits", async () => {
     const { port } = await startServer();
     const secret = `/tmp/crosscheck-${randomUUID()}`;

@@ -6,15 +6,13 @@ import { type Limits, SANDBOX_LIMITS } from "../../src/sandbox/limits.js";
 import { openSandbox } from "../../src/sandbox/open.js";
 import type { Checkout, SandboxOptions, TestRequest } from "../../src/sandbox/sandbox.js";
 import { tempDir } from "../support/fixtures.js";
+import { runsWith } from "../support/programs.js";
 import { type Files, TestRepo } from "../support/repo.js";
 
-/** Says so, if the tests that need bubblewrap have to be skipped. It does not ask the code under test. */
-export function hasBubblewrap() {
-  const probe = "--unshare-all --unshare-user --disable-userns --ro-bind / / --proc /proc true";
-  const { status, stderr } = spawnSync("bwrap", probe.split(" "), { encoding: "utf8" });
-  if (status !== 0) process.stderr.write(`Skipping the sandbox: ${stderr?.trim() ?? "bwrap is not on the PATH"}.\n`);
-  return status === 0;
-}
+const PROBE = "--unshare-all --unshare-user --disable-userns --ro-bind / / --proc /proc true".split(" ");
+
+/** It does not ask the code under test. */
+export const withBubblewrap = () => runsWith("bubblewrap", () => spawnSync("bwrap", PROBE).status === 0);
 
 export async function checkoutOf(files: Files) {
   const repo = new TestRepo();

@@ -4,7 +4,8 @@ import { describe, expect, it } from "vitest";
 import { interpret } from "../../src/sandbox/outcome.js";
 import { invocationOf } from "../../src/sandbox/runners.js";
 import type { Outcome } from "../../src/sandbox/sandbox.js";
-import { hasBubblewrap, setUp } from "./helpers.js";
+import { runsWith } from "../support/programs.js";
+import { setUp, withBubblewrap } from "./helpers.js";
 import { RUNNERS } from "./samples.js";
 
 const verdictOf = (outcome: Outcome) => (outcome.status === "inconclusive" ? outcome.reason : outcome.status);
@@ -66,9 +67,8 @@ describe("a command", () => {
   });
 });
 
-describe.skipIf(!hasBubblewrap())("in the sandbox", () => {
-  const hasPytest = spawnSync("python3", ["-Ic", "import pytest"]).status === 0;
-  if (!hasPytest) process.stderr.write("Skipping pytest in the sandbox: python3 does not have it.\n");
+describe.runIf(withBubblewrap())("in the sandbox", () => {
+  const hasPytest = runsWith("pytest", () => spawnSync("python3", ["-Ic", "import pytest"]).status === 0);
 
   it.each([
     ['import * as lib from "../lib.mjs"', "lib.absent()", "error"],

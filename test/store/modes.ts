@@ -5,7 +5,7 @@ import type { HeldJob, NewJob, Outcome } from "../../src/store/queue.js";
 import type { RunRow } from "../../src/store/schema.js";
 import { openStore, type Store } from "../../src/store/store.js";
 import { tempDir } from "../support/fixtures.js";
-import { hasPostgres, TestPostgres } from "../support/postgres.js";
+import { TestPostgres, withPostgres } from "../support/postgres.js";
 
 export interface Place {
   dataDir: string;
@@ -21,7 +21,7 @@ export interface Mode {
 /** Declares the same tests for both modes, and further ones that have the database server in hand. */
 export function inBothModes(both: (mode: Mode) => void, shared?: (mode: Mode, server: () => TestPostgres) => void) {
   describe("embedded", () => both({ name: "embedded", place: async () => ({ dataDir: tempDir() }) }));
-  describe.skipIf(!hasPostgres())("on PostgreSQL", () => {
+  describe.runIf(withPostgres())("on PostgreSQL", () => {
     let server: TestPostgres;
     beforeAll(async () => {
       server = await TestPostgres.start();

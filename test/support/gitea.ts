@@ -1,17 +1,16 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { chownSync, constants, copyFileSync, existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { chownSync, constants, copyFileSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { freePort } from "./port.js";
+import { findProgram, runsWith } from "./programs.js";
 
-/** The `gitea` on PATH, if there is one. */
-export const GITEA_BINARY = (process.env.PATH ?? "")
-  .split(path.delimiter)
-  .map((folder) => path.join(folder, "gitea"))
-  .find((file) => existsSync(file));
+const GITEA_BINARY = findProgram(["gitea"]);
+
+export const withGitea = () => runsWith("Gitea", () => GITEA_BINARY);
 
 const PASSWORD = "only-for-these-tests";
 const NOBODY = 65_534;

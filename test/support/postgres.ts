@@ -1,31 +1,24 @@
 import { type ChildProcess, execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { chownSync, existsSync, mkdtempSync, readdirSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import pg from "pg";
 import { freePort } from "./port.js";
+import { findProgram, runsWith } from "./programs.js";
 
 const DEBIAN = "/usr/lib/postgresql";
 
-function findPrograms() {
-  const versions = existsSync(DEBIAN) ? readdirSync(DEBIAN).sort((a, b) => Number(b) - Number(a)) : [];
-  const folders = [
-    ...(process.env.PATH ?? "").split(path.delimiter),
-    ...versions.map((version) => path.join(DEBIAN, version, "bin")),
-  ];
-  return folders.find((folder) => ["initdb", "postgres"].every((name) => existsSync(path.join(folder, name))));
-}
+const versions = existsSync(DEBIAN) ? readdirSync(DEBIAN).sort((a, b) => Number(b) - Number(a)) : [];
+const initdb = findProgram(
+  ["initdb"],
+  versions.map((version) => path.join(DEBIAN, version, "bin")),
+);
+const programs = initdb && path.dirname(realpathSync(initdb));
 
-const programs = findPrograms();
-
-/** Says so, if the tests that need PostgreSQL have to be skipped. */
-export function hasPostgres() {
-  if (!programs) process.stderr.write("Skipping multi-machine mode: PostgreSQL's initdb is not on the PATH.\n");
-  return programs !== undefined;
-}
+export const withPostgres = () => runsWith("PostgreSQL", () => programs);
 
 /** PostgreSQL refuses to run as root. */
 function unprivileged() {
@@ -50,6 +43,7 @@ export class TestPostgres {
 
   /** `durable` keeps the waits for the disk, which tests have no use for. */
   static async start({ durable = false } = {}) {
+    if (!programs) throw new Error("PostgreSQL's initdb is not on the PATH.");
     const postgres = new TestPostgres(await freePort(), durable);
     const { uid, gid } = postgres.#as;
     if (uid !== undefined && gid !== undefined) chownSync(postgres.#dir, uid, gid);

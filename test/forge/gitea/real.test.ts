@@ -3,7 +3,7 @@ import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { openGitea } from "../../../src/forge/gitea/gitea.js";
 import { marker, reviewMarker } from "../../../src/forge/markers.js";
 import { CART_AFTER, CART_BEFORE, cli, EMPTY_CART, startModel } from "../../support/fixtures.js";
-import { GITEA_BINARY, GITEA_TIMEOUT, type RealGitea, startGitea } from "../../support/gitea.js";
+import { GITEA_TIMEOUT, type RealGitea, startGitea, withGitea } from "../../support/gitea.js";
 import { found, httpError, ruled, type Script } from "../../support/model.js";
 import { makeShop, SCOPES, type Shop, serve, stub, until } from "./world.js";
 
@@ -24,9 +24,7 @@ function hasGit(major: number, minor: number) {
   return has > major || (has === major && hasMinor >= minor);
 }
 
-if (!GITEA_BINARY) console.warn("Skipping the tests against a real Gitea: there is no `gitea` on PATH. See .ci/gitea.");
-
-describe.skipIf(!GITEA_BINARY)("a real Gitea", { timeout: 180_000 }, () => {
+describe.runIf(withGitea())("a real Gitea", { timeout: 180_000 }, () => {
   let gitea: RealGitea;
   let token: string;
 

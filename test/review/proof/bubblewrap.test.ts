@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { start } from "../../pull/commands/helpers.js";
-import { hasBubblewrap } from "../../sandbox/helpers.js";
+import { withBubblewrap } from "../../sandbox/helpers.js";
 import { CART_AFTER, CART_BEFORE, EMPTY_CART, makeRepo, reviewRepo, startModel } from "../../support/fixtures.js";
 import { callTools, found, type Script } from "../../support/model.js";
 import { EDIT, ON, POLICY } from "./stand-ins.js";
@@ -25,7 +25,7 @@ const writes =
     return turn === 0 ? callTools(["run_test", test]) : { reasoning: "Ran it.", test, edits: [FIX] };
   };
 
-describe.skipIf(!hasBubblewrap())("a proof in the real sandbox", () => {
+describe.runIf(withBubblewrap())("a proof in the real sandbox", () => {
   it("is posted, committed by `fix`, and then shows the finding fixed with no ruling", async () => {
     const app = await start({
       base: { [CART]: CART_BEFORE },

@@ -14,16 +14,14 @@ import {
   TOKEN,
 } from "../../scoreboard/runs.js";
 import { inBothModes } from "../../store/modes.js";
-import { executablePath, launch } from "./chromium.js";
+import { launch, withChromium } from "../../support/chromium.js";
 import { fillWithSamples } from "./sample.js";
-
-if (!executablePath) process.stderr.write("Skipping the dashboard's browser tests: chromium is not on the PATH.\n");
 
 /** The page, or the tables in it, that would have to be scrolled sideways. */
 const OUT_OF_VIEW = `[document.documentElement, ...document.querySelectorAll(".scroll")]
   .filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.ariaLabel ?? "page")`;
 
-describe.skipIf(!executablePath)("in a browser", () => {
+describe.runIf(withChromium())("in a browser", () => {
   let browser: Browser;
   beforeAll(async () => {
     browser = await launch();

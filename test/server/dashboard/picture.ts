@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import { openStore } from "../../../src/store/store.js";
 import { listen, TOKEN } from "../../scoreboard/runs.js";
-import { launch } from "./chromium.js";
+import { launch } from "../../support/chromium.js";
 import { fillWithSamples } from "./sample.js";
 
 /** Draws the picture in docs/evaluation.md: `npx tsx test/server/dashboard/picture.ts`. */
