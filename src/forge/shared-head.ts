@@ -1,12 +1,11 @@
 import { groupBy } from "../util/collections.js";
-import type { Check, PostedCheck } from "./forge.js";
+import { type Check, type PostedCheck, unless } from "./forge.js";
 
 const HELD = "Held back by";
 
 export interface SharedHead {
   number: number;
-  /** The head of another pull request, if that is open. */
-  openHead(pull: number): Promise<string | undefined>;
+  getPull(number: number): Promise<{ state: string; html_url: string; head: { sha: string } }>;
 }
 
 /**
@@ -16,7 +15,7 @@ export interface SharedHead {
 export async function reconcile(
   check: Check,
   posted: readonly PostedCheck[],
-  { number, openHead }: SharedHead,
+  { number, getPull }: SharedHead,
 ): Promise<Check | undefined> {
   const [latest] = posted;
   if (check.skipped && latest && latest.pull !== number && !passes(latest)) return undefined;
@@ -24,7 +23,8 @@ export async function reconcile(
   for (const [pull, [newest]] of groupBy(posted, (other) => other.pull)) {
     // Two that hold each other back would never pass.
     if (pull === number || newest?.state !== "failure" || newest.title.startsWith(HELD)) continue;
-    if ((await openHead(pull)) !== check.head) continue;
+    const other = await unless([404], getPull(pull));
+    if (other?.state !== "open" || other.head.sha !== check.head) continue;
     const summary = `This pull request passes (${check.title}), but #${pull} has the same head and fails. If that one is closed, run this check again.`;
     return { ...check, state: "failure", title: `${HELD} #${pull}, which has the same head`, summary };
   }

@@ -1,6 +1,7 @@
-import type { Check, PostedCheck } from "./forge.js";
+import { isDeepStrictEqual } from "node:util";
+import { CHECK_NAME, type Check, type PostedCheck } from "./forge.js";
+import { writeOnce } from "./retry.js";
 import { reconcile, type SharedHead } from "./shared-head.js";
-import { writeOnce } from "./write-once.js";
 
 /** A check as a commit status, which has no neutral state and no text but one line. */
 
@@ -9,32 +10,37 @@ const NEUTRAL = " (does not block merging)";
 /** GitHub's limit. */
 const MAX_DESCRIPTION = 140;
 
-export interface Status {
+interface Status {
   state: "pending" | "success" | "failure" | "warning";
   description: string;
 }
 
 export interface StatusHost extends SharedHead {
   /** Our statuses on a commit, newest first. A status cannot be edited: the newest is the one that counts. */
-  list(head: string): Promise<(Status & { pull: number })[]>;
-  post(head: string, status: Status): Promise<unknown>;
+  list(head: string): Promise<{ state: string; description: string | null; target_url?: string | null }[]>;
+  post(head: string, status: Status & { context: string; target_url: string }): Promise<unknown>;
+}
+
+export async function listStatuses(host: StatusHost, head: string): Promise<PostedCheck[]> {
+  return (await host.list(head)).map(({ state, description, target_url }) => ({
+    // A status names its pull request only by its link.
+    pull: Number(/\/pulls?\/(\d+)(?:#.*)?$/.exec(target_url ?? "")?.[1]) || host.number,
+    ...fromStatus(state, description ?? ""),
+  }));
 }
 
 /** Returns the commit's checks as they were before. */
 export async function setStatus(host: StatusHost, wanted: Check): Promise<PostedCheck[]> {
-  const listed = await host.list(wanted.head);
-  const posted = listed.map(fromStatus);
+  const { head } = wanted;
+  const posted = await listStatuses(host, head);
   const check = await reconcile(wanted, posted, host);
   if (!check) return posted;
   const status = toStatus(check);
-  const isSet = ([now]: typeof listed): boolean =>
-    now?.pull === host.number && now.state === status.state && now.description === status.description;
-  if (!isSet(listed)) {
-    await writeOnce(
-      () => host.post(check.head, status),
-      async () => isSet(await host.list(check.head)),
-    );
-  }
+  const isSet = ([newest]: PostedCheck[]): boolean =>
+    isDeepStrictEqual(newest, { pull: host.number, ...fromStatus(status.state, status.description) });
+  const post = async (): Promise<unknown> =>
+    host.post(head, { context: CHECK_NAME, ...status, target_url: (await host.getPull(host.number)).html_url });
+  if (!isSet(posted)) await writeOnce(post, () => listStatuses(host, head).then(isSet));
   return posted;
 }
 
@@ -49,13 +55,9 @@ function toStatus({ state, title, unfinished }: Check): Status {
   return { state: state === "running" ? "pending" : state, description };
 }
 
-export function fromStatus({ pull, state, description }: Status & { pull: number }): PostedCheck {
-  if (description.endsWith(NEUTRAL) && state === "success")
-    return { pull, state: "neutral", title: description.slice(0, -NEUTRAL.length) };
-  return { pull, state: state === "pending" ? "running" : state, title: description };
-}
-
-/** A status names its pull request only by its link. */
-export function linkedPull(url: string | null | undefined): number | undefined {
-  return Number(/\/pulls?\/(\d+)(?:#.*)?$/.exec(url ?? "")?.[1]) || undefined;
+function fromStatus(state: string, title: string): Omit<PostedCheck, "pull"> {
+  if (state === "success" && title.endsWith(NEUTRAL))
+    return { state: "neutral", title: title.slice(0, -NEUTRAL.length) };
+  if (state === "success" || state === "failure") return { state, title };
+  return { state: state === "pending" ? "running" : "warning", title };
 }

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import pLimit from "p-limit";
 import { type Policy, parsePolicy, readGate } from "../config/policy.js";
 import { type Forge, type PullRequest, unless } from "../forge/forge.js";
 import { SUMMARY } from "../forge/markers.js";
@@ -64,8 +65,8 @@ export class PullSession implements Posting {
   policy: Policy = parsePolicy(undefined);
   /** The cap that left the latest plan less than a review's usual budget, or that ran out under it. */
   limitedBy?: Cap;
-  /** Settles when every save so far has ended. They run in turn, so that an older state cannot overwrite a newer. */
-  #saved: Promise<unknown> = Promise.resolve();
+  /** Saves run one at a time, so that an older state cannot overwrite a newer. */
+  readonly #inTurn = pLimit(1);
   /** A queued save of the spending. Amounts that are added before it starts share it. */
   #queuedSpendSave?: Promise<void>;
   #checkout?: Promise<Checkout>;
@@ -185,13 +186,7 @@ export class PullSession implements Posting {
     const next: PrState = JSON.parse(JSON.stringify({ ...this.state, ...changes }));
     if (isDeepStrictEqual(next, this.state)) return;
     this.state = { ...next, revision: this.state.revision + 1 };
-    await this.#inTurn(async () => this.services.stateStore?.save(this.state));
-  }
-
-  #inTurn(save: () => Promise<void>): Promise<void> {
-    const saving = this.#saved.then(save);
-    this.#saved = saving.catch(() => {});
-    return saving;
+    await this.#inTurn(() => this.services.stateStore?.save(this.state));
   }
 
   /** The status of the head as it is now, if it has one yet. */

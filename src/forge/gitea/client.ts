@@ -1,14 +1,12 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { GiteaSettings } from "../../config/gitea.js";
 import { deadline } from "../../util/deadline.js";
 import { messageOf } from "../../util/errors.js";
 import { httpFetch } from "../../util/http.js";
 import { retryAfter } from "../../util/retry-after.js";
 import { ForgeError } from "../forge.js";
+import { REQUEST_TIMEOUT_MS, sendWithRetries } from "../retry.js";
 import { checkListed } from "../shared.js";
 
-const MAX_ATTEMPTS = 4;
-const REQUEST_TIMEOUT_MS = 60_000;
 const MAX_WAIT_MS = 60_000;
 /** Gitea's default maximum. A server may be set to give fewer. */
 const PAGE_SIZE = 50;
@@ -59,18 +57,15 @@ export class GiteaClient {
     }
   }
 
-  async #request(method: Method, path: string, body?: object): Promise<HttpResult> {
-    for (let attempt = 1; ; attempt++) {
+  #request(method: Method, path: string, body?: object): Promise<HttpResult> {
+    const limits = { safeToRepeat: method !== "POST", maxWaitMs: MAX_WAIT_MS, signal: this.#stopped };
+    return sendWithRetries(async () => {
       const answer = await this.#once(method, path, body);
       const { status, headers } = answer;
       if (status !== undefined && status < 300) return answer;
-      const asked = retryAfter(headers?.get("retry-after"));
-      const failure = new ForgeError(status, `${method} ${path} on Gitea: ${describe(answer)}`, asked);
-      const repeatable = status === 429 || (failure.ambiguous && method !== "POST");
-      const wait = asked || 250 * 2 ** attempt;
-      if (!repeatable || wait > MAX_WAIT_MS || attempt === MAX_ATTEMPTS) throw failure;
-      await sleep(wait, undefined, { signal: this.#stopped });
-    }
+      const message = `${method} ${path} on Gitea: ${describe(answer)}`;
+      return new ForgeError(status, message, retryAfter(headers?.get("retry-after")) || undefined);
+    }, limits);
   }
 
   async #once(method: Method, path: string, body?: object): Promise<HttpResult> {

@@ -1,5 +1,5 @@
 import { CHECK_NAME, type CiResults, unless } from "../forge.js";
-import { linkedPull, type StatusHost } from "../statuses.js";
+import type { StatusHost } from "../statuses.js";
 import type { Scope } from "./scope.js";
 
 interface HostedStatus {
@@ -19,26 +19,12 @@ async function list({ api, repo }: Scope, head: string): Promise<HostedStatus[]>
 
 export function statusHost(scope: Scope, number: number): StatusHost {
   const { api, repo } = scope;
-  const get = (pull: number): Promise<{ state: string; html_url: string; head: { sha: string } }> =>
-    api.get(`${repo}/pulls/${pull}`);
   return {
     number,
-    async openHead(pull) {
-      const other = await unless([404], get(pull));
-      return other?.state === "open" ? other.head.sha : undefined;
-    },
+    getPull: (pull) => api.get(`${repo}/pulls/${pull}`),
     list: async (head) =>
-      (await list(scope, head))
-        .filter(({ context }) => context === CHECK_NAME)
-        .map(({ target_url, status, description }) => ({
-          pull: linkedPull(target_url) ?? number,
-          state: status === "pending" || status === "success" || status === "failure" ? status : "warning",
-          description,
-        })),
-    async post(head, status) {
-      const target_url = (await get(number)).html_url;
-      return api.send("POST", `${repo}/statuses/${head}`, { context: CHECK_NAME, ...status, target_url });
-    },
+      (await list(scope, head)).flatMap((each) => (each.context === CHECK_NAME ? { ...each, state: each.status } : [])),
+    post: (head, status) => api.send("POST", `${repo}/statuses/${head}`, status),
   };
 }
 

@@ -1,6 +1,6 @@
 import { CHECK_NAME, type Check, type CiResults, type PostedCheck, unless } from "../forge.js";
-import { reconcile } from "../shared-head.js";
-import { writeOnce } from "../write-once.js";
+import { writeOnce } from "../retry.js";
+import { reconcile, type SharedHead } from "../shared-head.js";
 import type { Checks, KnownCheck, Scope } from "./scope.js";
 
 type Listed = KnownCheck & { external_id: string | null };
@@ -14,9 +14,8 @@ export async function latestCheck(scope: Scope, head: string): Promise<PostedChe
   return (await scope.checks.list(scope, head)).find(({ pull }) => pull === scope.number);
 }
 
-export async function openHead({ octokit, repo }: Scope, pull_number: number): Promise<string | undefined> {
-  const other = (await unless([404], octokit.rest.pulls.get({ ...repo, pull_number })))?.data;
-  return other?.state === "open" ? other.head.sha : undefined;
+export function sharedHead({ octokit, repo, number }: Scope): SharedHead {
+  return { number, getPull: async (pull_number) => (await octokit.rest.pulls.get({ ...repo, pull_number })).data };
 }
 
 /** Ours, newest first. Undefined where the host will not list them. */
@@ -44,7 +43,7 @@ async function setRun(scope: Scope, wanted: Check): Promise<PostedCheck[]> {
 
   const listed = await listRuns(scope, head);
   const posted = toPosted(scope, listed);
-  const check = await reconcile(wanted, posted, { number, openHead: (pull) => openHead(scope, pull) });
+  const check = await reconcile(wanted, posted, sharedHead(scope));
   if (!check) return posted;
   const { state, title, summary } = check;
   const progress =

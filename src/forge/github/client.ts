@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { Octokit } from "@octokit/rest";
 import type { Env } from "../../repo/git.js";
 import { deadline } from "../../util/deadline.js";
@@ -6,9 +5,8 @@ import { messageOf } from "../../util/errors.js";
 import { httpFetch } from "../../util/http.js";
 import { retryAfter } from "../../util/retry-after.js";
 import { ForgeError } from "../forge.js";
+import { REQUEST_TIMEOUT_MS, sendWithRetries } from "../retry.js";
 
-const MAX_ATTEMPTS = 4;
-const REQUEST_TIMEOUT_MS = 60_000;
 /** What GitHub asks for when it names no time. */
 const RATE_LIMIT_WAIT_MS = 60_000;
 const MAX_RATE_LIMIT_WAIT_MS = 10 * 60_000;
@@ -37,8 +35,9 @@ export function apiUrl(env: Env): string {
  */
 export function createClient(baseUrl: string, token: () => Promise<string | undefined>, stop?: AbortSignal): Octokit {
   const octokit = new Octokit({ baseUrl, userAgent: "crosscheck", log: SILENT, request: { fetch: httpFetch } });
-  octokit.hook.wrap("request", async (request, options) => {
-    for (let attempt = 1; ; attempt++) {
+  octokit.hook.wrap("request", (request, options) => {
+    const limits = { safeToRepeat: isSafeToRepeat(options), maxWaitMs: MAX_RATE_LIMIT_WAIT_MS, signal: stop };
+    return sendWithRetries(async (attempt) => {
       const secret = await token();
       if (secret) options.headers.authorization = `${secret.startsWith("eyJ") ? "bearer" : "token"} ${secret}`;
       options.request = { ...options.request, signal: deadline(REQUEST_TIMEOUT_MS, stop) };
@@ -50,12 +49,9 @@ export function createClient(baseUrl: string, token: () => Promise<string | unde
         const message = `${messageOf(error)} (${options.method} ${options.url})`;
         const rateLimit = response && rateLimitWait(response, message, attempt);
         // A rate limit must not pass for a missing permission or a bad anchor, which callers tolerate.
-        const failure = new ForgeError(rateLimit === undefined ? response?.status : 429, message, rateLimit);
-        const wait = rateLimit ?? (failure.ambiguous && isSafeToRepeat(options) ? 250 * 2 ** attempt : undefined);
-        if (wait === undefined || wait > MAX_RATE_LIMIT_WAIT_MS || attempt === MAX_ATTEMPTS) throw failure;
-        await sleep(wait, undefined, { signal: stop });
+        return new ForgeError(rateLimit === undefined ? response?.status : 429, message, rateLimit);
       }
-    }
+    }, limits);
   });
   return octokit;
 }

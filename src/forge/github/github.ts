@@ -17,8 +17,8 @@ import {
   type Review,
   unless,
 } from "../forge.js";
+import { writeOnce } from "../retry.js";
 import { checkListed, commentedLine, fetchPolicy, type HostedFile, pathAndLines } from "../shared.js";
-import { writeOnce } from "../write-once.js";
 import { CHECK_RUNS, latestCheck, readCi } from "./checks.js";
 import { commitsBetween } from "./compare.js";
 import { commitFiles, listResolved, resolveThread } from "./graphql.js";

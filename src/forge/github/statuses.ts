@@ -1,6 +1,6 @@
 import { CHECK_NAME, unless } from "../forge.js";
-import { fromStatus, linkedPull, type Status, type StatusHost, setStatus } from "../statuses.js";
-import { CHECK_RUNS, openHead } from "./checks.js";
+import { listStatuses, type StatusHost, setStatus } from "../statuses.js";
+import { CHECK_RUNS, sharedHead } from "./checks.js";
 import type { Checks, Scope } from "./scope.js";
 
 const NO_APP = 0;
@@ -16,8 +16,8 @@ export function workflowChecks(appSlug: string, warn: (message: string) => void)
     CHECK_RUNS.set(await withAppId(scope, appSlug, check.head), check);
   return {
     async list(scope, head) {
-      const statuses = (await unless([403], statusHost(scope).list(head))) ?? [];
-      return statuses.length > 0 ? statuses.map(fromStatus) : ((await unless([403], listRuns(scope, head))) ?? []);
+      const statuses = (await unless([403], listStatuses(statusHost(scope), head))) ?? [];
+      return statuses.length > 0 ? statuses : ((await unless([403], listRuns(scope, head))) ?? []);
     },
     async set(scope, check) {
       const before = await unless([403], setStatus(statusHost(scope), check));
@@ -34,26 +34,16 @@ export function workflowChecks(appSlug: string, warn: (message: string) => void)
 }
 
 function statusHost(scope: Scope): StatusHost {
-  const { octokit, repo, number } = scope;
-  const { repos, pulls } = octokit.rest;
+  const { octokit, repo } = scope;
+  const { repos } = octokit.rest;
   return {
-    number,
-    openHead: (pull) => openHead(scope, pull),
+    ...sharedHead(scope),
     async list(ref) {
       const all = await octokit.paginate(repos.listCommitStatusesForRef, { ...repo, ref, per_page: 100 });
-      return all
-        .filter(({ context }) => context.toLowerCase() === CHECK_NAME.toLowerCase())
-        .map(({ state, description, target_url }) => ({
-          pull: linkedPull(target_url) ?? number,
-          state: state === "error" ? "warning" : (state as Status["state"]),
-          description: description ?? "",
-        }));
+      return all.filter(({ context }) => context.toLowerCase() === CHECK_NAME.toLowerCase());
     },
-    async post(sha, { state, description }) {
-      const target_url = (await pulls.get({ ...repo, pull_number: number })).data.html_url;
-      const status = { context: CHECK_NAME, description, target_url };
-      return repos.createCommitStatus({ ...repo, ...status, sha, state: state === "warning" ? "error" : state });
-    },
+    post: (sha, { state, ...status }) =>
+      repos.createCommitStatus({ ...repo, ...status, sha, state: state === "warning" ? "error" : state }),
   };
 }
 

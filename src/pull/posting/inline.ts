@@ -1,7 +1,7 @@
 import type { Policy } from "../../config/policy.js";
 import { type Forge, type InlineComment, type NewReview, type Review, succeeds } from "../../forge/forge.js";
 import { marker, markerOf, readReviewMarker, reviewMarker, startsWithMarker } from "../../forge/markers.js";
-import { writeOnce } from "../../forge/write-once.js";
+import { writeOnce } from "../../forge/retry.js";
 import { reviewBody } from "../../render/comments.js";
 import { inlineComment } from "../../render/finding.js";
 import { MAX_COMMENT_BYTES } from "../../render/fit.js";

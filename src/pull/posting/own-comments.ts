@@ -1,6 +1,6 @@
 import { type Comment, type Forge, succeeds } from "../../forge/forge.js";
 import { findMarked } from "../../forge/markers.js";
-import { writeOnce } from "../../forge/write-once.js";
+import { writeOnce } from "../../forge/retry.js";
 
 /** Our comments on one pull request, each known by its marker. */
 export class OwnComments {

@@ -1,6 +1,6 @@
 import type { Forge, InlineComment } from "../../forge/forge.js";
 import { findingIdOf, findMarked } from "../../forge/markers.js";
-import { writeOnce } from "../../forge/write-once.js";
+import { writeOnce } from "../../forge/retry.js";
 import { fit, type Render } from "../../render/fit.js";
 import type { Finding } from "../../review/report.js";
 
