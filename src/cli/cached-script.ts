@@ -5,7 +5,7 @@ import { Script } from "node:vm";
 // An `import` would load all of Node's streams and file handles first.
 const { readFileSync, renameSync, writeFileSync } = process.getBuiltinModule("node:fs");
 
-export interface CachedScript<T> {
+interface CachedScript<T> {
   exports: T;
   /** It did not have to be compiled. */
   cached: boolean;

@@ -3,7 +3,7 @@ import type { Io } from "./io.js";
 
 const REDRAW_MS = 100;
 
-export interface LiveLines {
+interface LiveLines {
   /** False where standard error is no terminal, and nothing is drawn. */
   shown: boolean;
   /** Writes a line that stays, above those that are redrawn. */

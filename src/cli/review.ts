@@ -13,7 +13,7 @@ import { EXIT, type Io } from "./io.js";
 import { type Format, formatReport } from "./print.js";
 import { withProgress } from "./progress.js";
 
-export interface ReviewFlags extends Omit<Target, "pullRequest"> {
+interface ReviewFlags extends Omit<Target, "pullRequest"> {
   /** A range, or a pull request's URL. */
   what?: string;
   lens?: string[];

@@ -14,7 +14,7 @@ export interface AppCredentials {
   privateKey: string;
 }
 
-export interface Listener {
+interface Listener {
   host: string;
   port: number;
   webhookPath: string;

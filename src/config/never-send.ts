@@ -7,7 +7,7 @@ import { type Policy, type PolicyFile, parseNeverSend } from "./policy.js";
 import { workTreePolicy } from "./policy-file.js";
 import { TrustedFiles } from "./trusted.js";
 
-export interface NeverSend {
+interface NeverSend {
   hiddenBy(path: string): HiddenBy | undefined;
   /** Every list that counted. */
   lists: string[][];

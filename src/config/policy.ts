@@ -8,7 +8,7 @@ import { flag, listOf, number, oneOf, section, splitList, text } from "./schema.
 import { parseYaml } from "./yaml.js";
 
 export const POLICY_PATH = ".github/crosscheck.yml";
-export const GATES = ["advisory", "check", "request-changes"] as const;
+const GATES = ["advisory", "check", "request-changes"] as const;
 export const TRIGGERS = ["opened", "reopened", "ready_for_review", "push"] as const;
 
 export type Gate = (typeof GATES)[number];
@@ -140,8 +140,6 @@ export const POLICY_KEYS = Object.keys(policyFields);
 
 /** `file` is how messages name the file that it came from. */
 export type Policy = z.output<typeof policySchema> & { file: string };
-
-export type ProveEntry = z.output<typeof proveEntry>;
 
 export interface PolicyFile {
   /** How messages name the file. */

@@ -18,7 +18,7 @@ export interface Unused {
   broken: boolean;
 }
 
-export interface RuleFormat {
+interface RuleFormat {
   /** The file's path from the folder that it covers. */
   name: string;
   read(text: string): (WrittenRule | Unused)[];

@@ -24,7 +24,7 @@ function knownVariables(env: Env, raw: SettingsFile): string[] {
   ];
 }
 
-export interface UnknownVariable {
+interface UnknownVariable {
   name: string;
   /** To go on without it could spend or send more than the operator meant to allow. */
   isLimit: boolean;

@@ -3,7 +3,7 @@ import { sum } from "../util/collections.js";
 import { formatBytes, LIMITS } from "../util/limits.js";
 import { grouped } from "../util/words.js";
 
-export type ParsedYaml = { document: Document; lineAt(offset: number): number } | { overLimit: string; fix: string };
+type ParsedYaml = { document: Document; lineAt(offset: number): number } | { overLimit: string; fix: string };
 
 /** Parses YAML that anyone may have written. A document without `errors` is safe to turn into data. */
 export function parseWithinLimits(text: string, options?: { uniqueKeys: boolean; merge: boolean }): ParsedYaml {

@@ -21,7 +21,7 @@ export interface Harness {
   folders: Folders;
   signal: AbortSignal;
   /** `ended` marks the last line about a case. */
-  say(line: string, about: { pr: string; ended?: boolean }): void;
+  say?(line: string, about: { pr: string; ended?: boolean }): void;
   onEvent?: EventSink;
   /** The caps on a case's work, besides each piece's own budget. */
   accountsFor?(pr: string): readonly Account[];
@@ -65,13 +65,13 @@ export async function runCases<T>(
   let ended = 0;
   const runs = await pLimit(CASES_AT_ONCE).map(cases, async (labelled): Promise<CaseRun<T>> => {
     const { pr } = labelled;
-    if (!signal.aborted) say(`${pr}: started`, { pr });
+    if (!signal.aborted) say?.(`${pr}: started`, { pr });
     const { status, problem, result } = await withCase(labelled, harness, (work) => measure(labelled, work)).then(
       (measured) => ({ status: measured.problem ? ("incomplete" as const) : ("done" as const), ...measured }),
       (error: unknown) => ({ status: "failed" as const, problem: messageOf(error), result: undefined }),
     );
     const words = problem ? `${status}: ${problem}` : status;
-    if (!signal.aborted) say(`[${++ended}/${cases.length}] ${pr}: ${words}`, { pr, ended: true });
+    if (!signal.aborted) say?.(`[${++ended}/${cases.length}] ${pr}: ${words}`, { pr, ended: true });
     return { labelled, ending: { pr, status, problem }, result };
   });
   // Only now, so that every open case has cleaned up.
@@ -96,7 +96,7 @@ export async function withCase<T>(
     const wrap = (run: RunConversation): RunConversation => recording.wrap(run);
     const onEvent = (event: ReviewEvent): void => {
       const line = progressLine(event);
-      if (line) harness.say(`${pr}: ${line}`, { pr });
+      if (line) harness.say?.(`${pr}: ${line}`, { pr });
       harness.onEvent?.(event);
     };
     const options = { signal, wrap, onEvent, accounts: harness.accountsFor?.(pr) };

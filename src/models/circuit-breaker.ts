@@ -4,7 +4,6 @@ import pLimit, { type LimitFunction } from "p-limit";
 import type { FailureKind } from "../review/failures.js";
 import { inSlot } from "../util/slot.js";
 import { ModelError } from "./errors.js";
-import type { TimeLimit } from "./timeouts.js";
 
 /** The failures that may mean that a model is down, and how many tries a request gets for each. */
 const TRIES: Partial<Record<FailureKind, number>> = { rate_limit: 4, server: 4, connection: 4, stalled: 2, timeout: 1 };
@@ -27,7 +26,8 @@ export interface Caller {
   subject: string;
   /** False where a fallback is ready, or a person is waiting for a diagnosis. */
   waitsOutOutage: boolean;
-  timeLimit: TimeLimit;
+  /** What is left of the conversation's time limit. Requests use it up, and so do the waits between their tries. */
+  timeLeftMs: number;
   signal: AbortSignal;
 }
 
@@ -102,7 +102,8 @@ export class CircuitBreaker {
   }
 
   /** Returns when to try again, or throws `error`. */
-  #planRetry({ subject, waitsOutOutage, timeLimit }: Caller, error: ModelError, tries: Tries): number {
+  #planRetry(caller: Caller, error: ModelError, tries: Tries): number {
+    const { subject, waitsOutOutage } = caller;
     const { kind, refusal, retryAfterMs: asked } = error;
     const othersExhausted = [...this.#outage.exhausted].some((other) => other !== subject);
     const allowed = Math.min(TRIES[kind] ?? 1, othersExhausted && !this.#hasResponded ? 2 : Number.POSITIVE_INFINITY);
@@ -112,12 +113,12 @@ export class CircuitBreaker {
       waitsOutOutage && refusal?.remedy === "wait" && asked !== 0 && this.#outage.exhausted.size === 0;
     const backoff = Math.min(MAX_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** (tries.failures - 1)) * (1 + Math.random() / 2);
     const wait = hasTries ? (asked ?? backoff) : Math.max(asked ?? 0, backoff);
-    const inTime = wait < timeLimit.leftMs;
+    const inTime = wait < caller.timeLeftMs;
     if (inTime && asked) this.#pausedUntil = Math.max(this.#pausedUntil, performance.now() + asked);
 
     if (inTime && (hasTries || (worthWaiting && tries.waitedMs < MAX_OUTAGE_WAIT_MS))) {
       tries.waitedMs += wait;
-      timeLimit.spend(wait);
+      caller.timeLeftMs -= wait;
       return performance.now() + wait;
     }
     if (STOPS_PROVIDER.includes(kind) && !refusal?.oneModel) this.#provider.stopped = error;

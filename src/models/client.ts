@@ -8,13 +8,15 @@ import type { Caller, CircuitBreaker } from "./circuit-breaker.js";
 import { adapt, MIN_OUTPUT, outputLimit, PROTOCOLS, requestBody } from "./dialect.js";
 import { ModelError } from "./errors.js";
 import type { Api, Dialect, ModelRequest, Reply } from "./protocol.js";
+import { type PendingRequests, RequestTimer } from "./timeouts.js";
 import { type Delivery, exchange } from "./transport.js";
 
-export interface ClientOptions extends Caller {
+interface ClientOptions extends Caller {
   settings: ModelSettings;
   model: Model;
   dialect: Dialect;
   breaker: CircuitBreaker;
+  pending: PendingRequests;
   meter?: ConversationMeter;
   onToken(): void;
 }
@@ -75,9 +77,9 @@ export class Client {
   }
 
   async #sendOnce(api: Api, body: Record<string, unknown>, request: ModelRequest): Promise<Reply> {
-    const { settings, breaker, timeLimit, onToken } = this.#options;
+    const { settings, breaker, pending, timeLeftMs, onToken } = this.#options;
     const { path, read } = PROTOCOLS[api];
-    const timer = timeLimit.startTimer();
+    const timer = new RequestTimer(settings, pending, timeLeftMs);
     const signal = AbortSignal.any([this.#options.signal, timer.signal]);
     const headers = { ...settings.headers, ...request.headers };
     const delivery: Delivery = {};
@@ -99,7 +101,7 @@ export class Client {
       rejected = error instanceof ModelError && error.refusal !== undefined;
       throw error;
     } finally {
-      timeLimit.spend(timer.end());
+      this.#options.timeLeftMs -= timer.end();
       const responded = reply !== undefined || received > 0;
       if (responded) breaker.reset();
       // A model can think in silence, even before the headers, and that is billed although we abort.

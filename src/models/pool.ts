@@ -10,7 +10,7 @@ import { Client } from "./client.js";
 import { ContextWindow } from "./context-window.js";
 import { DialectCache } from "./dialect-cache.js";
 import { FairSlots } from "./slot.js";
-import { type PendingRequests, type RequestTimer, TimeLimit } from "./timeouts.js";
+import type { PendingRequests, RequestTimer } from "./timeouts.js";
 import { converse } from "./tool-loop.js";
 import { WarmUps } from "./warm-up.js";
 
@@ -18,7 +18,7 @@ import { WarmUps } from "./warm-up.js";
 export class ModelPool {
   readonly #settings: ReadonlyMap<string, ModelSettings>;
   readonly #models = new Map<string, Promise<Model>>();
-  readonly #dialects = new Map<string, DialectCache>();
+  readonly #dialects = new DialectCache();
   readonly #providers = new Map<string, { slots: FairSlots; pending: PendingRequests }>();
 
   constructor(models: readonly ModelSettings[]) {
@@ -57,7 +57,7 @@ export class ModelPool {
       }));
       const { breaker, dialect, keep } = remember(perModel, settings.id, () => ({
         breaker: new CircuitBreaker(remember(providers, provider.name, () => new ProviderState())),
-        ...remember(this.#dialects, settings.id, () => new DialectCache(settings)).begin(),
+        ...this.#dialects.begin(settings),
       }));
       if (lens) lenses.add(lens);
       const model = await this.#listing(settings);
@@ -71,9 +71,10 @@ export class ModelPool {
           model,
           dialect,
           breaker,
+          pending,
           subject: lens && lenses.size > 1 ? lens : key,
           waitsOutOutage: !settings.fallback && !conversation.impatient,
-          timeLimit: new TimeLimit(settings, pending),
+          timeLeftMs: settings.timeoutMs,
           signal,
           meter: conversation.meter,
           onToken: warmed,

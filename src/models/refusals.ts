@@ -4,7 +4,7 @@ import type { FailureKind } from "../review/failures.js";
 export type Remedy = "ask_again" | "wait" | "one_at_a_time" | "use_responses" | "no_system_role" | "no_tools";
 
 /** The sizes that a refusal names, in tokens. */
-export interface Sizes {
+interface Sizes {
   /** The longest reply that can be asked for. */
   output?: number;
   /** The most that one request may hold. */

@@ -7,30 +7,6 @@ const REORDER_WINDOW_MS = 1000;
 /** The requests that are open at one provider and have had no answer yet. */
 export type PendingRequests = Set<RequestTimer>;
 
-/** One conversation's time limit. It runs during requests and the waits between their tries. */
-export class TimeLimit {
-  readonly #model: ModelSettings;
-  readonly #pending: PendingRequests;
-  #usedMs = 0;
-
-  constructor(model: ModelSettings, pending: PendingRequests) {
-    this.#model = model;
-    this.#pending = pending;
-  }
-
-  get leftMs(): number {
-    return this.#model.timeoutMs - this.#usedMs;
-  }
-
-  spend(ms: number): void {
-    this.#usedMs += ms;
-  }
-
-  startTimer(): RequestTimer {
-    return new RequestTimer(this.#model, this.#pending, this.leftMs);
-  }
-}
-
 /**
  * Times one request. A server that takes one request at a time keeps the others waiting in silence,
  * so a request's time starts again whenever the provider shows that it is busy with one ahead of it.

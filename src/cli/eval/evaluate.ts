@@ -66,7 +66,6 @@ export async function evaluate(
     folders: { cases: origin.folder, repos, mirrors: path.join(settings.dataDir, "eval", "mirrors") },
     accountsFor: isMined ? runCaps(settings) : undefined,
     signal: io.signal,
-    say,
   };
   if (isBacktest && !recording.replaying && !(await agreeOnCost(cases, harness, flags, io))) return EXIT.ok;
 

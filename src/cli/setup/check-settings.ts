@@ -11,7 +11,7 @@ import { type Check, failedWith } from "./check.js";
 
 const SUBJECT = "Settings";
 
-export interface CheckedSettings {
+interface CheckedSettings {
   checks: Check[];
   /** Empty when the settings cannot be read. */
   raw: SettingsFile;

@@ -30,7 +30,7 @@ export interface ListedModel {
   price?: { input: number; output: number };
 }
 
-export interface Endpoint {
+interface Endpoint {
   name: string;
   models: ListedModel[];
   /** How many listed names were not fit to show or to save. */

@@ -13,7 +13,7 @@ import { FIXED_TOKENS, wholeChange } from "./whole-change.js";
 /** A typical case, for estimates. */
 const TYPICAL = { rulings: 4, rulingTokens: 8000, fixTokens: 1500, matchTokens: 4000 };
 
-export interface CostEstimate {
+interface CostEstimate {
   /** The cases that could be opened. The others will fail at no cost. */
   cases: number;
   usage: Usage;
@@ -22,7 +22,7 @@ export interface CostEstimate {
 
 /** What a backtest costs if every case has a bug, and nothing is cached or kept. No model is called. */
 export async function estimateBacktest(cases: readonly Case[], harness: Harness): Promise<CostEstimate> {
-  const runs = await runCases(cases, { ...harness, say: () => {} }, async (labelled, work) => ({
+  const runs = await runCases(cases, harness, async (labelled, work) => ({
     result: await work((context) => estimateCase(labelled, context)),
   }));
   const opened = runs.flatMap(({ result }) => result ?? []);

@@ -42,7 +42,7 @@ const answer = z
 export async function labelCase(labelled: Case, work: CaseWork, harness: Harness): Promise<Label[]> {
   const labels: Label[] = [];
   for (const commit of unique(labelled.fixedBy ?? [])) {
-    harness.say(`${labelled.pr}: labelling ${commit.slice(0, 7)}`, { pr: labelled.pr });
+    harness.say?.(`${labelled.pr}: labelling ${commit.slice(0, 7)}`, { pr: labelled.pr });
     const label = withCase(fixOf(labelled, commit), harness, (onFix) =>
       work((change) => onFix((fix) => labelFix(change, fix, labels))),
     );

@@ -22,14 +22,14 @@ export interface FilePatch {
   isMissing?: boolean;
 }
 
-export interface Patch {
+interface Patch {
   /** Only those that are wanted. */
   files: FilePatch[];
   /** Of any kind. */
   fileCount: number;
 }
 
-export interface Range {
+interface Range {
   before: string;
   after: string;
 }
