@@ -71,6 +71,20 @@ describe("a written rule", () => {
     expect((await app.state())?.findings).toMatchObject([{ status: "refuted", state: "open" }]);
   });
 
+  it("is shown to the judge of an objection, and stays with the finding that is withdrawn", async () => {
+    const app = await reviewed({ base, head, script: raises(breach(RULE)) });
+    const evidence = [{ path: "src/cart.ts", line: 3, quote: "let total = 0;" }];
+    app.model.script = (call) =>
+      call.task === "reply" ? { answer: "Right.", evidence, withdraw: true } : ruled(call, "refuted", { evidence });
+
+    const reply = app.pr.addReviewComment("maintainer", { inReplyTo: app.threadOf("The fee"), body: "It is a rate." });
+    await app.send(app.pr.reviewCommentEvent(reply));
+
+    const objection = app.model.of("ruling").find(({ prompt }) => prompt.includes("# An objection"));
+    expect(objection?.prompt).toContain(`Rule that it breaks, from ${MONEY}:\n${RULE}`);
+    expect((await app.state())?.findings).toMatchObject([{ status: "refuted", rule: { path: MONEY, quote: RULE } }]);
+  });
+
   it("in a broken file stops no review, and `config` lists what became of each file", async () => {
     const files = { ".coderabbit.yaml": "reviews: [", "AGENTS.md": "Be brief.\n".repeat(6000), "CLAUDE.md": "@.env" };
     const app = await reviewed({ base: { ...base, ...files, ".env": "KEY=canary" } });

@@ -6,6 +6,7 @@ import { fileOf, overlaps } from "../citations/citations.js";
 import type { Context } from "../context.js";
 import type { FailureKind } from "../failures.js";
 import type { Audit, Citation } from "../report.js";
+import { isRuleGone } from "../rules.js";
 import type { Reviewed, ReviewState, TrackedFinding } from "../state.js";
 import { isOverruled } from "../verdict/verdict.js";
 import { sweeperOf } from "./judges.js";
@@ -44,7 +45,10 @@ export async function appeal(
   if (blocks.every((block) => before.includes(block))) return { outcome: "heard" };
 
   const auditing = { ...context, sweeper: sweeperOf(review.sweep), briefings: [], filesRead: [] };
-  const ruled = await ruleOn(auditing, asCandidate(known), { objection });
+  const ruled = await ruleOn(auditing, asCandidate(known, context.plan), {
+    objection,
+    ruleGone: isRuleGone(context, known),
+  });
   const { audit, auditError = "internal", history } = ruled.finding;
   if (!audit) return { outcome: "failed", error: auditError };
   const kept = { ...known, history: { ...known.history, heard: unique([...before, ...blocks]) } };

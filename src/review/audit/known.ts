@@ -1,6 +1,7 @@
 import { type Drift, driftOf, hasJoinedBase } from "../carry/basis.js";
 import { linesOverlap } from "../citations/citations.js";
 import { type Candidate, otherClaims, splitOff } from "../consensus/consensus.js";
+import type { Plan } from "../plan.js";
 import type { Finding } from "../report.js";
 import { isRuleGone, locateRule } from "../rules.js";
 import type { TrackedFinding, Unnumbered } from "../state.js";
@@ -70,9 +71,8 @@ async function recheck(
   const earlier = upheld && !isSameCode ? { ...upheld, files: known.history?.basis?.files ?? [known.path] } : undefined;
   const suggestion =
     (candidate && isSamePlace(candidate, known) ? candidate.suggestion : undefined) ?? known.suggestion;
-  const rule = known.rule && locateRule(plan.guidance, known.path, known.rule.quote);
   // The judge rules on the known wording, so that a milder look-alike cannot replace it.
-  const subject = { ...asCandidate(known), rule, suggestion, members: candidate?.members };
+  const subject = { ...asCandidate(known, plan), suggestion, members: candidate?.members };
   const inBase = await hasJoinedBase(snapshot, known);
   const ruled = await ruleOn(context, subject, { earlier, inBase, ruleGone: isRuleGone(context, known) });
   return [await reconcile(context, known, ruled, drift, inBase), ...ruled.separate];
@@ -90,9 +90,10 @@ function claimsElsewhere(candidate: Candidate, known: Finding): number[] {
   );
 }
 
-export function asCandidate(finding: Finding): Candidate {
+export function asCandidate(finding: Finding, { guidance }: Plan): Candidate {
   const { path, basePath, side, line, endLine, quote, cell, indent, commit, severity, title, body, claims } = finding;
   const { models, sweep, lenses, raisedBy } = finding;
   const place = { path, basePath, side, line, endLine, quote, cell, indent, commit };
-  return { ...place, severity, title, body, claims, models, sweep, lenses, raisedBy, lens: lenses[0] };
+  const rule = finding.rule && locateRule(guidance, path, finding.rule.quote);
+  return { ...place, severity, title, body, rule, claims, models, sweep, lenses, raisedBy, lens: lenses[0] };
 }
