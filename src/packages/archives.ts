@@ -20,9 +20,12 @@ function tooLarge(): PackageError {
 }
 
 async function untar(archive: Buffer): Promise<Files> {
-  const tar = await promisify(gunzip)(archive, { maxOutputLength: LIMITS.unpackedBytes }).catch((error) => {
-    throw error.code === "ERR_BUFFER_TOO_LARGE" ? tooLarge() : error;
-  });
+  // Each chunk is a trip to the thread pool, and the usual 16 kB take twice as long.
+  const tar = await promisify(gunzip)(archive, { maxOutputLength: LIMITS.unpackedBytes, chunkSize: 2 ** 20 }).catch(
+    (error) => {
+      throw error.code === "ERR_BUFFER_TOO_LARGE" ? tooLarge() : error;
+    },
+  );
   // The parser would inflate a second layer, past the limit.
   if (tar[0] === 0x1f && tar[1] === 0x8b) throw new Error("Compressed twice");
   return new Promise((resolve, reject) => {

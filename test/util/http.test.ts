@@ -11,6 +11,7 @@ import { afterEach, expect, it, onTestFinished, vi } from "vitest";
 import { httpFetch } from "../../src/util/http.js";
 import { connect, connectTo, ending, steadyClock } from "../models/harness.js";
 import { tempDir } from "../support/fixtures.js";
+import { findProgram, runsWith } from "../support/programs.js";
 
 const run = promisify(execFile);
 const source = (file: string) => JSON.stringify(new URL(`../../src/${file}.ts`, import.meta.url));
@@ -50,7 +51,8 @@ async function startProxy() {
   return { seen, tunnels, host, url: `http://me:p%40ss@${host}` };
 }
 
-it("gives models, code hosts, registries and git one proxy, one NO_PROXY and one private CA", async () => {
+it("gives models, code hosts, registries and git one proxy, one NO_PROXY and one private CA", async ({ skip }) => {
+  skip(!runsWith("OpenSSL", () => findProgram(["openssl"])));
   const [key, cert] = ["key.pem", "cert.pem"].map((name) => path.join(tempDir(), name));
   const request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=127.0.0.1";
   await run("openssl", [...request.split(" "), "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", cert]);
@@ -64,7 +66,7 @@ it("gives models, code hosts, registries and git one proxy, one NO_PROXY and one
   const server = () => listen(https.createServer({ key: readFileSync(key), cert: readFileSync(cert) }, serve));
   const [proxy, outside, inside] = await Promise.all([startProxy(), server(), server()]);
   const script = `
-    import { listModels } from ${source("models/transport")};
+    import { listModels } from ${source("models/listing")};
     import { download } from ${source("packages/download")};
     import { git, isolatedEnv } from ${source("repo/git")};
     import { createClient } from ${source("forge/github/client")};
