@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import path from "node:path";
 import { git } from "../repo/git.js";
 import { findCommit, localGit, openLocal } from "../repo/local.js";
-import { Mirror } from "../repo/mirror.js";
+import { Mirror } from "../repo/mirror/mirror.js";
 import type { Source } from "../repo/source.js";
 import { messageOf, UsageError } from "../util/errors.js";
 import { hashOf } from "../util/hash.js";

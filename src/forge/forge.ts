@@ -1,6 +1,6 @@
 import type { PolicyFile } from "../config/policy.js";
 import type { Side } from "../repo/diff.js";
-import type { Remote } from "../repo/mirror.js";
+import type { Remote } from "../repo/mirror/mirror.js";
 import type { Cited } from "../review/citations/citations.js";
 import type { Citation } from "../review/report.js";
 

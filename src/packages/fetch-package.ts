@@ -1,6 +1,7 @@
 import pLimit from "p-limit";
 import { git } from "../repo/git.js";
 import type { ObjectStore } from "../repo/objects.js";
+import { isPlainPath } from "../repo/paths.js";
 import { deadline } from "../util/deadline.js";
 import { hashOf } from "../util/hash.js";
 import { LIMITS } from "../util/limits.js";
@@ -11,8 +12,6 @@ import type { Ecosystem, Pin } from "./pins.js";
 import { PROTOCOLS } from "./registries.js";
 
 const TIME_LIMIT_MS = 60_000;
-/** No control character, and no part that git would refuse or resolve. */
-const ODD_PATH = /\p{Cc}|(^|\/)(|\.|\.\.|\.git)(\/|$)/iu;
 const MAX_PATH_CHARS = 500;
 
 /** For the whole process, since a package is held in memory while it is unpacked. */
@@ -32,7 +31,7 @@ export function fetchPackage(
 ): Promise<{ commit: string; oversize: string[] }> {
   return limit(async () => {
     const all = await verifiedFiles(pinned, new ArchiveCache(cacheDir, LIMITS.packageCacheBytes), store.options.signal);
-    const files = [...all].filter(([name]) => name.length <= MAX_PATH_CHARS && !ODD_PATH.test(name));
+    const files = [...all].filter(([name]) => name.length <= MAX_PATH_CHARS && isPlainPath(name));
     const oversize = files.flatMap(([name, data]) => (data.length > LIMITS.fileBytes ? name : []));
     return { commit: await commitFiles(store, hashOf(pinned, 32), files), oversize };
   });

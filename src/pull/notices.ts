@@ -1,8 +1,8 @@
 import { ForgeError } from "../forge/forge.js";
 import { codeBlock, codeSpan } from "../render/literal.js";
 import { shorten } from "../render/markdown.js";
-import { FetchError } from "../repo/mirror.js";
-import { NoRoomError } from "../repo/mirror-cache.js";
+import { NoRoomError } from "../repo/mirror/cache.js";
+import { FetchError } from "../repo/mirror/mirror.js";
 import type { Notice } from "../review/state.js";
 import { LimitError, PolicyError, UsageError } from "../util/errors.js";
 

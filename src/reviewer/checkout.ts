@@ -1,8 +1,8 @@
 import type { Policy, PolicyFile } from "../config/policy.js";
 import { TrustedFiles } from "../config/trusted.js";
 import { type Forge, ForgeError, type PullRequest } from "../forge/forge.js";
-import { FetchError, Mirror } from "../repo/mirror.js";
-import { type CacheSettings, MirrorCache } from "../repo/mirror-cache.js";
+import { type CacheSettings, MirrorCache } from "../repo/mirror/cache.js";
+import { FetchError, Mirror } from "../repo/mirror/mirror.js";
 import type { Source } from "../repo/source.js";
 import { type ListedRule, listRules } from "./rule-list.js";
 

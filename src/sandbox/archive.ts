@@ -1,6 +1,6 @@
 import { Header, type HeaderData, Pax } from "tar";
 import { type Entry, MODE, type ObjectStore } from "../repo/objects.js";
-import { isPlainPath, parentsOf } from "./paths.js";
+import { isPlainPath, parentsOf } from "../repo/paths.js";
 import type { Checkout, TextFile } from "./sandbox.js";
 
 const BLOCK = 512;

@@ -1,8 +1,8 @@
 import { lstat, readdir, rm, symlink } from "node:fs/promises";
 import path from "node:path";
+import { parentsOf } from "../repo/paths.js";
 import type { Listing } from "./archive.js";
 import { HOME, type Mount, WORK } from "./bubblewrap.js";
-import { parentsOf } from "./paths.js";
 
 /** All that is kept of the tree after `setup`. The rest may be built from the trusted commit's code. */
 export const DEPENDENCY_FOLDERS = ["node_modules", ".venv", "venv", "vendor", ".bundle"];

@@ -1,8 +1,8 @@
 import { isFile } from "../repo/objects.js";
+import { isPlainPath, parentsOf } from "../repo/paths.js";
 import { sum } from "../util/collections.js";
 import { formatBytes } from "../util/limits.js";
 import type { Listing } from "./archive.js";
-import { isPlainPath, parentsOf } from "./paths.js";
 import { configuresRunner } from "./runner-files.js";
 import type { TestRequest } from "./sandbox.js";
 

@@ -5,7 +5,7 @@ import { pathToFileURL } from "node:url";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { runCli } from "../../src/cli/program.js";
 import type { Backtest } from "../../src/eval/backtest/backtest.js";
-import { beforeGit } from "../repo/mirror-helpers.js";
+import { beforeGit } from "../repo/mirror/helpers.js";
 import { launch, withChromium } from "../support/chromium.js";
 import { CART_AFTER, CART_BEFORE, cleanEnv, cli, EMPTY_CART, startModel, tempDir } from "../support/fixtures.js";
 import { callTools, found, hang, httpError, type ModelCall, ruled, type Script } from "../support/model.js";

@@ -3,7 +3,7 @@ import { rmSync } from "node:fs";
 import { statfs } from "node:fs/promises";
 import path from "node:path";
 import { expect, it, onTestFinished, vi } from "vitest";
-import { findMirrors } from "../../src/repo/mirror-cache.js";
+import { findMirrors } from "../../src/repo/mirror/cache.js";
 import { startApp } from "../support/app.js";
 import { CART_BEFORE, EMPTY_CART } from "../support/fixtures.js";
 import { callTools, found } from "../support/model.js";

@@ -1,7 +1,7 @@
 import type { Logger } from "probot";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { ForgeError } from "../../src/forge/forge.js";
-import { FetchError } from "../../src/repo/mirror.js";
+import { FetchError } from "../../src/repo/mirror/mirror.js";
 import { NO_SPEND } from "../../src/review/usage.js";
 import { listRuns } from "../../src/scoreboard/history.js";
 import { closeLost, Recorder } from "../../src/server/recorder.js";

@@ -1,6 +1,6 @@
 import type { GiteaSettings } from "../../config/gitea.js";
 import type { PolicyFile } from "../../config/policy.js";
-import type { Remote } from "../../repo/mirror.js";
+import type { Remote } from "../../repo/mirror/mirror.js";
 import type { Citation } from "../../review/report.js";
 import {
   type Check,

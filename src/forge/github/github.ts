@@ -1,5 +1,5 @@
 import type { PolicyFile } from "../../config/policy.js";
-import type { Remote } from "../../repo/mirror.js";
+import type { Remote } from "../../repo/mirror/mirror.js";
 import type { Citation } from "../../review/report.js";
 import {
   type Check,

@@ -1,5 +1,5 @@
 import { Registry } from "prom-client";
-import { isDiskFull } from "../../repo/mirror-cache.js";
+import { isDiskFull } from "../../repo/mirror/cache.js";
 import type { Backlog } from "../../store/jobs.js";
 import { within } from "../../util/waiting.js";
 import type { Handler } from "../hosts.js";

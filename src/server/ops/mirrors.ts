@@ -1,8 +1,8 @@
 import { rmdir } from "node:fs/promises";
 import path from "node:path";
 import { type PullRef, repoKey } from "../../pull/jobs.js";
-import { type CacheSettings, findMirrors, MirrorCache } from "../../repo/mirror-cache.js";
-import { discard } from "../../repo/mirror-lease.js";
+import { type CacheSettings, findMirrors, MirrorCache } from "../../repo/mirror/cache.js";
+import { discard } from "../../repo/mirror/lease.js";
 import { installationKey } from "../stored-jobs.js";
 
 type PullOwner = Pick<PullRef, "forge" | "installation" | "repoId">;

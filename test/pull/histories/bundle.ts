@@ -9,7 +9,7 @@ const MEMORY_GIT = JSON.stringify(path.join(import.meta.dirname, "memory-git.ts"
 
 /** What `histories.test.ts` mocks: the declarations that give way to their stand-ins. */
 const STAND_INS: Record<string, string[]> = {
-  "src/repo/mirror.ts": ["Mirror"],
+  "src/repo/mirror/mirror.ts": ["Mirror"],
   "src/repo/diff.ts": ["listChangedFiles", "readEdits"],
 };
 

@@ -1,8 +1,10 @@
+import { readFileSync } from "node:fs";
 import { expect, it, vi } from "vitest";
+import { MUTATIONS } from "./mutations.js";
 import { search } from "./search.js";
 import { ACTIONS } from "./steps.js";
 
-vi.mock("../../../src/repo/mirror.js", async (original) => {
+vi.mock("../../../src/repo/mirror/mirror.js", async (original) => {
   const { Mirror } = await import("./memory-git.js");
   return { ...(await original<object>()), Mirror };
 });
@@ -20,4 +22,8 @@ it("tells the truth about a pull request, however it got there", { timeout: 600_
     expect.arrayContaining(["judge down", "panel down", "refutes", "downgrades"]),
   );
   expect(Object.keys(counts.verdicts).sort()).toEqual(["blocking", "clean", "incomplete", "minor", "overridden"]);
+});
+
+it("has mutations that still fit the source", () => {
+  expect(MUTATIONS.filter(({ file, from }) => !readFileSync(file, "utf8").includes(from))).toEqual([]);
 });

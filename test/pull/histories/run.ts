@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
@@ -65,11 +65,7 @@ async function mutationRun(word: string) {
   let caught = 0;
   let longest = 1;
   for (const mutation of chosen) {
-    const { name, file, from } = mutation;
-    if (!readFileSync(path.join(ROOT, file), "utf8").includes(from)) {
-      console.log(`STALE   ${name}: ${file} no longer has \`${from}\``);
-      continue;
-    }
+    const { name } = mutation;
     const { search } = await import(await build(mutation));
     const { failure, histories }: Result = await search(seed, count, { shrink: false });
     // A crash would only show that the mutation is badly written.

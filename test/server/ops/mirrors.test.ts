@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, utimesSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { expect, it, onTestFinished } from "vitest";
-import { Lease } from "../../../src/repo/mirror-lease.js";
+import { Lease } from "../../../src/repo/mirror/lease.js";
 import { mirrorDir, sweepMirrors } from "../../../src/server/ops/mirrors.js";
 import { tempDir } from "../../support/fixtures.js";
 

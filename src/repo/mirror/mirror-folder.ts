@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { rename, writeFile } from "node:fs/promises";
 import path from "node:path";
-import { list, makeFolder, modifiedAt, remove, touch } from "./folders.js";
-import { initBare, objectFormatOf } from "./git.js";
-import { discard, Lease } from "./mirror-lease.js";
+import { initBare, objectFormatOf } from "../git.js";
+import { list, makeFolder, modifiedAt, remove, touch } from "./fs.js";
+import { discard, Lease } from "./lease.js";
 
 /** Nothing is ever repacked, so a mirror with this many is retired before it grows slow. */
 const MAX_COMMITS = 500;

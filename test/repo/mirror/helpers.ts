@@ -2,10 +2,10 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { onTestFinished, vi } from "vitest";
-import { Mirror } from "../../src/repo/mirror.js";
-import type { MirrorCache } from "../../src/repo/mirror-cache.js";
-import { tempDir } from "../support/fixtures.js";
-import { TestRepo } from "../support/repo.js";
+import type { MirrorCache } from "../../../src/repo/mirror/cache.js";
+import { Mirror } from "../../../src/repo/mirror/mirror.js";
+import { tempDir } from "../../support/fixtures.js";
+import { TestRepo } from "../../support/repo.js";
 
 export function newRepo(...options: string[]) {
   const repo = new TestRepo(...options);

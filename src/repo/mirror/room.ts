@@ -1,7 +1,7 @@
-import { messageOf } from "../util/errors.js";
-import { repeat } from "../util/waiting.js";
-import { codeOf, sizeOf } from "./folders.js";
-import { diskFull, diskOf, isDiskFull, type MirrorCache } from "./mirror-cache.js";
+import { messageOf } from "../../util/errors.js";
+import { repeat } from "../../util/waiting.js";
+import { diskFull, diskOf, isDiskFull, type MirrorCache } from "./cache.js";
+import { codeOf, sizeOf } from "./fs.js";
 
 const CHECK_EVERY_MS = 100;
 const FASTEST_BYTES_PER_MS = 1e6;

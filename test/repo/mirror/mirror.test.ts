@@ -5,12 +5,12 @@ import { createServer, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import path from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { streamGit } from "../../src/repo/git.js";
-import { FetchError, Mirror } from "../../src/repo/mirror.js";
-import { MirrorCache } from "../../src/repo/mirror-cache.js";
-import type { ObjectStore } from "../../src/repo/objects.js";
-import { tempDir } from "../support/fixtures.js";
-import { beforeGit, filesIn, job, newRepo, storeOf } from "./mirror-helpers.js";
+import { streamGit } from "../../../src/repo/git.js";
+import { MirrorCache } from "../../../src/repo/mirror/cache.js";
+import { FetchError, Mirror } from "../../../src/repo/mirror/mirror.js";
+import type { ObjectStore } from "../../../src/repo/objects.js";
+import { tempDir } from "../../support/fixtures.js";
+import { beforeGit, filesIn, job, newRepo, storeOf } from "./helpers.js";
 
 const GONE = "1".repeat(40);
 /** Enough files for git to keep them as a pack. */
@@ -261,7 +261,7 @@ describe("a fetch that does not finish", () => {
     const dataDir = tempDir();
     const dir = path.join(dataDir, "cli-mirrors/one.git");
     const script = `
-      const { Mirror } = await import(${JSON.stringify(import.meta.dirname)} + "/../../src/repo/mirror.ts");
+      const { Mirror } = await import(${JSON.stringify(import.meta.dirname)} + "/../../../src/repo/mirror/mirror.ts");
       const [dir, url, commit] = process.argv.slice(1);
       await new Mirror(dir, { url, token: async () => {} }, new AbortController().signal).fetchCommits([commit]);`;
     const args = ["--import", "tsx", "--input-type=module", "-e", script, dir, remote.url, GONE];

@@ -2,8 +2,8 @@ import { randomUUID } from "node:crypto";
 import { lstatSync, readdirSync, readlinkSync, renameSync } from "node:fs";
 import { hostname } from "node:os";
 import path from "node:path";
-import { hashOf } from "../util/hash.js";
-import { codeOf, ignoreGone, makeFolder, remove, touch } from "./folders.js";
+import { hashOf } from "../../util/hash.js";
+import { codeOf, ignoreGone, makeFolder, remove, touch } from "./fs.js";
 
 /** Who is using a mirror is written in the mirror, since several processes may share it. */
 

@@ -1,5 +1,5 @@
-import { deadline, timedOut } from "../util/deadline.js";
-import { GitError, gitWithChildren, isolatedEnv } from "./git.js";
+import { deadline, timedOut } from "../../util/deadline.js";
+import { GitError, gitWithChildren, isolatedEnv } from "../git.js";
 
 const TIME_LIMIT_MS = 15 * 60_000;
 

@@ -1,7 +1,7 @@
 import { mkdirSync, rmSync } from "node:fs";
 import { lstat, readdir, rm, utimes } from "node:fs/promises";
 import path from "node:path";
-import { sum } from "../util/collections.js";
+import { sum } from "../../util/collections.js";
 
 /** For folders in which git and other processes move files while we look. */
 

@@ -1,10 +1,10 @@
 import { statfs } from "node:fs/promises";
 import path from "node:path";
 import pLimit from "p-limit";
-import { sum } from "../util/collections.js";
-import { UsageError } from "../util/errors.js";
-import { list, modifiedAt, remove, sizeOf } from "./folders.js";
-import { DISCARDED, discard, removeDeadLeases } from "./mirror-lease.js";
+import { sum } from "../../util/collections.js";
+import { UsageError } from "../../util/errors.js";
+import { list, modifiedAt, remove, sizeOf } from "./fs.js";
+import { DISCARDED, discard, removeDeadLeases } from "./lease.js";
 
 /** Left free for the database and the logs. */
 const RESERVE_BYTES = 500e6;

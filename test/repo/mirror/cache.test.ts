@@ -3,10 +3,10 @@ import { existsSync, linkSync, mkdirSync, readdirSync, symlinkSync, utimesSync, 
 import { statfs } from "node:fs/promises";
 import path from "node:path";
 import { expect, it, onTestFinished, vi } from "vitest";
-import { sizeOf } from "../../src/repo/folders.js";
-import { MirrorCache } from "../../src/repo/mirror-cache.js";
-import { tempDir } from "../support/fixtures.js";
-import { beforeGit, filesIn, job, newRepo } from "./mirror-helpers.js";
+import { MirrorCache } from "../../../src/repo/mirror/cache.js";
+import { sizeOf } from "../../../src/repo/mirror/fs.js";
+import { tempDir } from "../../support/fixtures.js";
+import { beforeGit, filesIn, job, newRepo } from "./helpers.js";
 
 vi.mock("node:fs/promises", async (original) => {
   const real = await original<typeof import("node:fs/promises")>();

@@ -2,13 +2,13 @@ import { once } from "node:events";
 import { writeFile } from "node:fs/promises";
 import { devNull } from "node:os";
 import path from "node:path";
-import { unique } from "../util/collections.js";
-import { askGit, GitError, git, isolatedEnv, mayBeDamage, objectFormatOf } from "./git.js";
-import { type MirrorCache, NoRoomError } from "./mirror-cache.js";
+import { unique } from "../../util/collections.js";
+import { askGit, GitError, git, isolatedEnv, mayBeDamage, objectFormatOf } from "../git.js";
+import { ObjectStore } from "../objects.js";
+import { type MirrorCache, NoRoomError } from "./cache.js";
 import { type Depth, MirrorFolder } from "./mirror-folder.js";
-import { withinRoom } from "./mirror-room.js";
-import { ObjectStore } from "./objects.js";
 import { FetchError, overNetwork, type Remote } from "./remote.js";
+import { withinRoom } from "./room.js";
 
 export { FetchError, type Remote };
 
