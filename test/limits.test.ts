@@ -17,23 +17,20 @@ import { LimitError } from "../src/util/errors.js";
 import { LIMITS } from "../src/util/limits.js";
 import { commitEntries, lines, observe, openSnapshot } from "./repo/helpers.js";
 import { EMPTY_CART, makeRepo, reviewRepo, startModel, tempDir } from "./support/fixtures.js";
+import { lowerLimits } from "./support/mocks.js";
 import { found } from "./support/model.js";
 
 // Input at the real limits takes seconds to make. With no room in the caches, every file is read again for each use.
-vi.mock("../src/util/limits.js", async (original) => {
-  const limits = await original<typeof import("../src/util/limits.js")>();
-  Object.assign(limits.LIMITS, {
-    findings: 3,
-    hunks: 2,
-    cacheBytes: 0,
-    touchedFiles: 20,
-    listingBytes: 20_000,
-    fileLines: 1000,
-    dataItems: 500,
-    claimsFileBytes: 5000,
-    attributesMs: 1,
-  });
-  return limits;
+lowerLimits({
+  findings: 3,
+  hunks: 2,
+  cacheBytes: 0,
+  touchedFiles: 20,
+  listingBytes: 20_000,
+  fileLines: 1000,
+  dataItems: 500,
+  claimsFileBytes: 5000,
+  attributesMs: 1,
 });
 
 describe("a repository", () => {

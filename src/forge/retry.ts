@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { sleep } from "../util/waiting.js";
 import { ForgeError } from "./forge.js";
 
 export const REQUEST_TIMEOUT_MS = 60_000;
@@ -16,7 +16,7 @@ export async function sendWithRetries<T>(
     const repeatable = result.status === 429 || (result.ambiguous && safeToRepeat);
     const wait = result.retryAfterMs ?? 250 * 2 ** attempt;
     if (!repeatable || wait > maxWaitMs || attempt === MAX_SENDS) throw result;
-    await sleep(wait, undefined, { signal });
+    await sleep(wait, signal);
   }
 }
 

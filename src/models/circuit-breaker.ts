@@ -1,8 +1,8 @@
 import { EventEmitter, once } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
 import pLimit, { type LimitFunction } from "p-limit";
 import type { FailureKind } from "../review/failures.js";
 import { inSlot } from "../util/slot.js";
+import { sleep } from "../util/waiting.js";
 import { ModelError } from "./errors.js";
 
 /** The failures that may mean that a model is down, and how many tries a request gets for each. */
@@ -142,7 +142,7 @@ export class CircuitBreaker {
       if (this.#stopped) throw this.#stopped;
       const until = Math.max(due, this.#pausedUntil);
       if (until <= reached) return;
-      await sleep(Math.max(0, Math.ceil(until - performance.now())), undefined, { signal });
+      await sleep(Math.max(0, Math.ceil(until - performance.now())), signal);
       reached = until;
     }
   }

@@ -1,7 +1,7 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Forge, PullRequest } from "../forge/forge.js";
 import { findingIdOf } from "../forge/markers.js";
 import { runningHead } from "../review/state.js";
+import { sleep } from "../util/waiting.js";
 import { type Command, mayHoldCommand, mentions, parseCommands } from "./commands/grammar.js";
 import { threadSuffix } from "./commands/reply.js";
 import type { Arrival, Work } from "./jobs.js";

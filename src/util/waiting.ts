@@ -1,8 +1,12 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import timers from "node:timers/promises";
 
 /** Gitea waits 5 seconds for an answer. After 9, Probot answers 202 by itself, and GitHub counts it as delivered. */
 export const STORE_WITHIN_MS = 4000;
 const RETRY_DELAYS_MS = [100, 400, 1000, 2000, 2000, 2000];
+
+export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
+  return timers.setTimeout(ms, undefined, { signal });
+}
 
 /** Stops waiting after `ms`. The work itself goes on. */
 export async function within<T>(ms: number, work: Promise<T>): Promise<T> {
@@ -20,7 +24,7 @@ export async function withRetries<T>(work: () => Promise<T>, stopped: AbortSigna
       return await work();
     } catch (error) {
       if (stopped.aborted) throw error;
-      await sleep(wait, undefined, { signal: stopped }).catch(() => {});
+      await sleep(wait, stopped).catch(() => {});
     }
   }
   return work();
@@ -35,6 +39,6 @@ export async function repeat(
 ): Promise<void> {
   while (!stopped.aborted) {
     await work().catch((error: unknown) => stopped.aborted || onError(error));
-    await sleep(ms, undefined, { signal: stopped }).catch(() => {});
+    await sleep(ms, stopped).catch(() => {});
   }
 }

@@ -1,9 +1,9 @@
 import { existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import { beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
+import { beforeEach, describe, expect, it, vi } from "vitest";
 import type { Report } from "../../src/review/report.js";
 import type { Outcome } from "../../src/sandbox/sandbox.js";
-import { deadline } from "../../src/util/deadline.js";
+import * as deadlines from "../../src/util/deadline.js";
 import {
   EDIT,
   FAILED,
@@ -20,9 +20,7 @@ import { CART_AFTER, CART_BEFORE, cli, EMPTY_CART, makeRepo, startModel, tempDir
 import { callTools, found, httpError, ruled, type Script } from "../support/model.js";
 import type { Files } from "../support/repo.js";
 
-vi.mock("../../src/sandbox/open.js", async () => (await import("../review/proof/stand-ins.js")).sandbox);
-vi.mock("../../src/util/deadline.js", { spy: true });
-beforeEach(sandbox.reset);
+beforeEach(sandbox.install);
 
 const POLICY_FILE = ".github/crosscheck.yml";
 const SLICING = {
@@ -227,8 +225,9 @@ describe("a proof on the command line", () => {
 
   it("ends a test that outlasts the review's time", async () => {
     const clock = new AbortController();
-    vi.mocked(deadline).mockImplementation((ms) => (ms === 60 * 60_000 ? clock.signal : new AbortController().signal));
-    onTestFinished(() => void vi.mocked(deadline).mockReset());
+    vi.spyOn(deadlines, "deadline").mockImplementation((ms) =>
+      ms === 60 * 60_000 ? clock.signal : new AbortController().signal,
+    );
     sandbox.decide = ({ signal }) => {
       clock.abort();
       signal?.throwIfAborted();

@@ -1,7 +1,7 @@
-import "./short-waits.js";
 import { describe, expect, it, vi } from "vitest";
 import { retryDelay } from "../../src/review/failures.js";
 import { startModel } from "../support/fixtures.js";
+import { shortenWaits } from "../support/mocks.js";
 import { events, hang, httpError, type ModelCall, raw } from "../support/model.js";
 import {
   busy,
@@ -17,7 +17,8 @@ import {
   refuse,
   steadyClock,
 } from "./harness.js";
-import { waits } from "./short-waits.js";
+
+const waits = shortenWaits();
 
 const triesOf = (calls: ModelCall[], { lens }: ModelCall) => calls.filter((call) => call.lens === lens).length;
 const minutesWaited = () => waits.map((ms) => Math.round(ms / 60_000));

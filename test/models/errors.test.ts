@@ -1,7 +1,9 @@
-import "./short-waits.js";
 import { describe, expect, it } from "vitest";
+import { shortenWaits } from "../support/mocks.js";
 import { events, httpError, raw } from "../support/model.js";
 import { busy, CLEAN, chunk, connect, emit, ending, inOrder } from "./harness.js";
+
+shortenWaits();
 
 const error = (fields: object) => ({ error: { message: "Refused", ...fields } });
 const saying = (message: string) => error({ message });

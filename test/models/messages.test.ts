@@ -1,8 +1,10 @@
-import "./short-waits.js";
 import Anthropic from "@anthropic-ai/sdk";
 import { describe, expect, it } from "vitest";
+import { shortenWaits } from "../support/mocks.js";
 import { httpError, raw, type Script } from "../support/model.js";
 import { CLEAN, connect, ending, inOrder, refuse, type Setup } from "./harness.js";
+
+shortenWaits();
 
 type Event = { type: string; [field: string]: unknown };
 

@@ -1,9 +1,11 @@
-import "./short-waits.js";
 import type { ServerResponse } from "node:http";
 import pLimit from "p-limit";
 import { beforeEach, describe, expect, it } from "vitest";
+import { shortenWaits } from "../support/mocks.js";
 import { hang, type ModelCall, raw } from "../support/model.js";
 import { CLEAN, chunk, connect, emit, ending, inOrder, LENSES, steadyClock } from "./harness.js";
+
+shortenWaits();
 
 beforeEach(steadyClock);
 

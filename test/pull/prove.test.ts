@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { beforeEach, describe, expect, it, vi } from "vitest";
+import { beforeEach, describe, expect, it } from "vitest";
 import { decodeState } from "../../src/pull/posting/state-marker.js";
 import { listRuns } from "../../src/scoreboard/history.js";
 import { startWorkflow } from "../action/harness.js";
@@ -21,8 +21,7 @@ import { found, ruled, type Script } from "../support/model.js";
 import type { Files } from "../support/repo.js";
 import { CHECKOUT, type Commanded, GUARDED, start } from "./commands/helpers.js";
 
-vi.mock("../../src/sandbox/open.js", async () => (await import("../review/proof/stand-ins.js")).sandbox);
-beforeEach(sandbox.reset);
+beforeEach(sandbox.install);
 
 const MENDED = { "src/cart.ts": CART_AFTER.replace(EDIT.quote, EDIT.replacement) };
 const LATER = { "src/cart.ts": `${CART_AFTER}export const later = 1;\n` };

@@ -1,15 +1,13 @@
 import { Readable } from "node:stream";
-import { describe, expect, it, vi } from "vitest";
+import { describe, expect, it } from "vitest";
 import { LIMITS } from "../../src/util/limits.js";
 import { CART_BEFORE, makeRepo, reviewRepo, startModel } from "../support/fixtures.js";
+import { lowerLimits } from "../support/mocks.js";
 import { raw, say } from "../support/model.js";
 import { POLICY } from "./helpers.js";
 
 // Streaming the real limit takes seconds.
-vi.mock("../../src/util/limits.js", async (original) => {
-  const limits = await original<typeof import("../../src/util/limits.js")>();
-  return { ...limits, LIMITS: { ...limits.LIMITS, responseBytes: 2 ** 21 } };
-});
+lowerLimits({ responseBytes: 2 ** 21 });
 
 /** Comments in an event stream are no part of the reply, so only the limit on bytes ends them. */
 function* padding() {

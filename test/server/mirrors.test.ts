@@ -2,16 +2,12 @@ import { randomBytes } from "node:crypto";
 import { rmSync } from "node:fs";
 import { statfs } from "node:fs/promises";
 import path from "node:path";
-import { expect, it, onTestFinished, vi } from "vitest";
+import { expect, it } from "vitest";
 import { findMirrors } from "../../src/repo/mirror/cache.js";
 import { startApp } from "../support/app.js";
 import { CART_BEFORE, EMPTY_CART } from "../support/fixtures.js";
+import { mockStatfs } from "../support/mocks.js";
 import { callTools, found } from "../support/model.js";
-
-vi.mock("node:fs/promises", async (original) => {
-  const real = await original<typeof import("node:fs/promises")>();
-  return { ...real, statfs: vi.fn(real.statfs) };
-});
 
 it("finishes a review whose mirror is lost half way, and then says what does not fit", async () => {
   const app = await startApp({
@@ -35,8 +31,7 @@ it("finishes a review whose mirror is lost half way, and then says what does not
   expect(app.check()?.output?.title).toBe("Review incomplete: no room for the code");
   expect(app.summary()).toContain("CROSSCHECK_MIRROR_GB");
 
-  vi.mocked(statfs).mockResolvedValue({ ...(await statfs(dataDir)), blocks: 1000, bavail: 0 });
-  onTestFinished(() => void vi.mocked(statfs).mockReset());
+  mockStatfs().mockResolvedValue({ ...(await statfs(dataDir)), blocks: 1000, bavail: 0 });
   const ready = await fetch(`${app.url}/readyz`);
   expect([ready.status, await ready.text()]).toEqual([503, "the data folder's disk is too full\n"]);
 });

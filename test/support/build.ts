@@ -1,4 +1,5 @@
 import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import type { TestProject } from "vitest/node";
 
@@ -7,8 +8,10 @@ export const built = (file: string) => fileURLToPath(new URL(`../../dist/${file}
 
 /** Vitest's global setup. */
 export function setup(project: TestProject) {
-  const build = () =>
-    void execFileSync(process.execPath, ["--import", "tsx", "scripts/build.ts"], { stdio: "inherit" });
-  build();
-  project.onTestsRerun(build);
+  const buildFor = (testFiles: string[]) => {
+    if (!testFiles.some((file) => readFileSync(file, "utf8").includes("support/build.js"))) return;
+    execFileSync(process.execPath, ["--import", "tsx", "scripts/build.ts"], { stdio: "inherit" });
+  };
+  buildFor(project.vitest.state.getPaths());
+  project.onTestsRerun((specifications) => buildFor(specifications.map(({ moduleId }) => moduleId)));
 }

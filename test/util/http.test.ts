@@ -1,4 +1,3 @@
-import "../models/short-waits.js";
 import { execFile } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
@@ -11,7 +10,10 @@ import { afterEach, expect, it, onTestFinished, vi } from "vitest";
 import { httpFetch } from "../../src/util/http.js";
 import { connect, connectTo, ending, steadyClock } from "../models/harness.js";
 import { tempDir } from "../support/fixtures.js";
+import { shortenWaits } from "../support/mocks.js";
 import { findProgram, runsWith } from "../support/programs.js";
+
+shortenWaits();
 
 const run = promisify(execFile);
 const source = (file: string) => JSON.stringify(new URL(`../../src/${file}.ts`, import.meta.url));

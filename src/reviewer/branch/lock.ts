@@ -2,8 +2,8 @@ import { randomUUID } from "node:crypto";
 import { mkdir, readdir, rm, stat, utimes, writeFile } from "node:fs/promises";
 import { hostname } from "node:os";
 import path from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { hashOf } from "../../util/hash.js";
+import { sleep } from "../../util/waiting.js";
 
 const TOUCH_MS = 10_000;
 const STALE_MS = 120_000;
@@ -32,7 +32,7 @@ export async function lockFolder(dir: string, signal: AbortSignal, onWait: () =>
     if (!(await Promise.all(locks.filter((file) => file !== own).map(isHeld))).includes(true)) break;
     await rm(own, { force: true });
     if (tries === 1) onWait();
-    await sleep(Math.random() * POLL_MS, undefined, { signal });
+    await sleep(Math.random() * POLL_MS, signal);
   }
   const timer = setInterval(() => utimes(own, new Date(), new Date()).catch(() => {}), TOUCH_MS).unref();
   return () => {

@@ -1,23 +1,23 @@
 import { once } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
-import { afterEach, describe, expect, it, vi } from "vitest";
+import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
 import { GiteaClient } from "../../../src/forge/gitea/client.js";
 import { apiUrl, createClient } from "../../../src/forge/github/client.js";
 import { GitHub } from "../../../src/forge/github/github.js";
 import { tokenAccess } from "../../../src/forge/github/token.js";
-import { httpFetch } from "../../../src/util/http.js";
+import * as http from "../../../src/util/http.js";
+import { shortenWaits } from "../../support/mocks.js";
 
-vi.mock("node:timers/promises", () => ({ setTimeout: vi.fn(async () => {}) }));
-vi.mock("../../../src/util/http.js", () => ({ httpFetch: vi.fn() }));
+const waits = shortenWaits();
+const httpFetch = vi.fn<typeof http.httpFetch>();
+beforeEach(() => void vi.spyOn(http, "httpFetch").mockImplementation(httpFetch));
 
 const HOST = "http://127.0.0.1:1";
 const client = () => createClient(HOST, async () => "token");
-const waits = () => vi.mocked(sleep).mock.calls.map(([ms]) => ms);
 
 /** Answers with the failure as often as given, and then with success. */
 function answer(times: number, failure: () => Response) {
   let left = times;
-  vi.mocked(httpFetch).mockImplementation(async () => (left-- > 0 ? failure() : Response.json({ data: "fine" })));
+  httpFetch.mockImplementation(async () => (left-- > 0 ? failure() : Response.json({ data: "fine" })));
 }
 
 function request(method: string, times: number, status: number, headers = {}, body: object = { message: "Refused" }) {
@@ -54,7 +54,7 @@ describe("the GitHub client", () => {
   ])("waits out a %i with %j and %j", async (status, headers, body, wait) => {
     vi.useFakeTimers({ toFake: ["Date"], now: 0 });
     expect((await request("POST", 1, status, headers, body)).data).toEqual({ data: "fine" });
-    expect(waits()).toEqual([wait]);
+    expect(waits).toEqual([wait]);
   });
 
   it.each([
@@ -66,7 +66,7 @@ describe("the GitHub client", () => {
     ["an edit that keeps failing", "PATCH", 502, {}, [500, 1000, 2000]],
   ])("gives up on %s", async (_, method, status, headers, expected) => {
     await expect(request(method, 10, status, headers)).rejects.toMatchObject({ name: "ForgeError", status });
-    expect(waits()).toEqual(expected);
+    expect(waits).toEqual(expected);
   });
 
   it("gives up on a limit of an hour, with its length and a status that no missing permission has", async () => {
@@ -74,7 +74,7 @@ describe("the GitHub client", () => {
       status: 429,
       retryAfterMs: 3_600_000,
     });
-    expect(waits()).toEqual([]);
+    expect(waits).toEqual([]);
   });
 
   it.each([
@@ -115,7 +115,7 @@ it.each([
   ["Gitea", () => new GiteaClient({ url: HOST }).send("POST", "/thing")],
 ])("ends a request that %s never answers", async (_, send) => {
   vi.useFakeTimers({ toFake: ["setTimeout"] });
-  vi.mocked(httpFetch).mockImplementation(async (_url, init) => {
+  httpFetch.mockImplementation(async (_url, init) => {
     const signal = init?.signal as AbortSignal;
     await Promise.all([once(signal, "abort"), vi.advanceTimersByTimeAsync(60_000)]);
     throw signal.reason;

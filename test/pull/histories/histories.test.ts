@@ -1,19 +1,16 @@
 import { readFileSync } from "node:fs";
 import { expect, it, vi } from "vitest";
+import * as diff from "../../../src/repo/diff.js";
+import * as mirror from "../../../src/repo/mirror/mirror.js";
+import { listChangedFiles, Mirror, readEdits } from "./memory-git.js";
 import { MUTATIONS } from "./mutations.js";
 import { search } from "./search.js";
 import { ACTIONS } from "./steps.js";
 
-vi.mock("../../../src/repo/mirror/mirror.js", async (original) => {
-  const { Mirror } = await import("./memory-git.js");
-  return { ...(await original<object>()), Mirror };
-});
-vi.mock("../../../src/repo/diff.js", async (original) => {
-  const { listChangedFiles, readEdits } = await import("./memory-git.js");
-  return { ...(await original<object>()), listChangedFiles, readEdits };
-});
-
 it("tells the truth about a pull request, however it got there", { timeout: 600_000 }, async () => {
+  vi.spyOn(mirror, "Mirror", "get").mockReturnValue(Mirror);
+  vi.spyOn(diff, "listChangedFiles", "get").mockReturnValue(listChangedFiles);
+  vi.spyOn(diff, "readEdits", "get").mockReturnValue(readEdits);
   const { failure, counts } = await search(1, 25);
 
   expect(failure?.story).toBeUndefined();

@@ -2,16 +2,12 @@ import { randomBytes } from "node:crypto";
 import { existsSync, linkSync, mkdirSync, readdirSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
 import { statfs } from "node:fs/promises";
 import path from "node:path";
-import { expect, it, onTestFinished, vi } from "vitest";
+import { expect, it, vi } from "vitest";
 import { MirrorCache } from "../../../src/repo/mirror/cache.js";
 import { sizeOf } from "../../../src/repo/mirror/fs.js";
 import { tempDir } from "../../support/fixtures.js";
+import { mockStatfs } from "../../support/mocks.js";
 import { beforeGit, filesIn, job, newRepo } from "./helpers.js";
-
-vi.mock("node:fs/promises", async (original) => {
-  const real = await original<typeof import("node:fs/promises")>();
-  return { ...real, statfs: vi.fn(real.statfs) };
-});
 
 const KB = 1000;
 
@@ -88,10 +84,9 @@ it("with a limit of 0, refuses nothing and keeps nothing", async () => {
 it("leaves a tenth of a small disk free, evicting first", async () => {
   const { dataDir, dirOf, fetch, idle, kept } = world(1e6);
   const real = await statfs(dataDir);
-  vi.mocked(statfs).mockImplementation(async () => {
+  mockStatfs().mockImplementation(async () => {
     return { ...real, bsize: 1, blocks: 300 * KB, bavail: 300 * KB - (await sizeOf(dataDir)) };
   });
-  onTestFinished(() => void vi.mocked(statfs).mockReset());
   await idle("old", 150);
   await fetch("new", 130);
   expect(kept()).toBe("new.git");

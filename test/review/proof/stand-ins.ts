@@ -1,3 +1,5 @@
+import { vi } from "vitest";
+import * as opening from "../../../src/sandbox/open.js";
 import type { OpenedSandbox, Outcome, TestRequest } from "../../../src/sandbox/sandbox.js";
 import { EMPTY_CART } from "../../support/fixtures.js";
 import { found, type ModelCall, type Script } from "../../support/model.js";
@@ -30,8 +32,9 @@ export const sandbox = {
   requests: [] as TestRequest[],
   decide: undefined as ((request: TestRequest) => Promise<Outcome | undefined> | Outcome | undefined) | undefined,
   works: true,
-  reset() {
+  install() {
     Object.assign(sandbox, { requests: [], decide: undefined, works: true });
+    vi.spyOn(opening, "openSandbox").mockImplementation(sandbox.openSandbox);
   },
   async openSandbox(): Promise<OpenedSandbox> {
     if (!sandbox.works) return { ok: false, cause: "No bwrap in /opt/private.", remedy: "Install it." };
