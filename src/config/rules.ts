@@ -1,5 +1,6 @@
 import path from "node:path";
-import { asUnreadable, MODE, type ObjectStore, type Tree } from "../repo/objects.js";
+import { asUnreadable, MODE, type ObjectStore } from "../repo/objects.js";
+import type { Tree } from "../repo/trees.js";
 import type { Guidance } from "../review/plan.js";
 import { compareText, remember, unique } from "../util/collections.js";
 import { LimitError } from "../util/errors.js";

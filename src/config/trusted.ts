@@ -1,6 +1,7 @@
 import path from "node:path";
 import { type Attributes, readAttributes } from "../repo/attributes.js";
-import { type Entry, MODE, type ObjectStore, type Tree } from "../repo/objects.js";
+import { MODE, type ObjectStore } from "../repo/objects.js";
+import type { Entry, Tree } from "../repo/trees.js";
 import type { Lens } from "../review/plan.js";
 import { groupBy, unique } from "../util/collections.js";
 import { PolicyError } from "../util/errors.js";

@@ -3,7 +3,8 @@ import { deadline, timedOut } from "../util/deadline.js";
 import { LimitError } from "../util/errors.js";
 import { LIMITS } from "../util/limits.js";
 import { git } from "./git.js";
-import { isFile, type ObjectStore, type Tree } from "./objects.js";
+import { isFile, type ObjectStore } from "./objects.js";
+import type { Tree } from "./trees.js";
 
 const ATTRIBUTES = ["linguist-generated", "linguist-vendored"] as const;
 

@@ -5,7 +5,8 @@ import { filterInTurns, flatMapInTurns } from "../util/turns.js";
 import type { ChangedFile } from "./diff.js";
 import { NOTEBOOK, TEMPLATE } from "./file-kinds.js";
 import { readNotebook } from "./notebook.js";
-import { asUnreadable, type Content, type Entry, isFile, type ObjectStore, weighLines } from "./objects.js";
+import { asUnreadable, type Content, isFile, type ObjectStore, weighLines } from "./objects.js";
+import type { Entry } from "./trees.js";
 
 /** Licence headers and braces are alike in unrelated files. */
 const TELLS_NOTHING = /^(\/[/*]|[#*;]|--\s|<!--)|^[^\p{L}\p{N}]*$/u;

@@ -3,7 +3,8 @@ import { LIMITS } from "../util/limits.js";
 import { ownTurn } from "../util/turns.js";
 import { grouped } from "../util/words.js";
 import { GitError, streamGit } from "./git.js";
-import { checkedPath, type Entry, listFiles, type ObjectStore } from "./objects.js";
+import type { ObjectStore } from "./objects.js";
+import { checkedPath, type Entry, listFiles } from "./trees.js";
 
 export type Side = "head" | "base";
 

@@ -101,10 +101,10 @@ export async function openLocal(range: LocalRange): Promise<LocalSource> {
     throw new UsageError(`${range.base ?? "The default branch"} and ${range.head ?? "HEAD"} share no history. ${fix}`);
   }
 
-  const others = [trusted, base, ...branches.map(({ commit }) => commit)];
-  await downloadMissingBlobs(tip, others, layout, repo);
+  const others = [base, ...branches.map(({ commit }) => commit)];
+  await downloadMissingBlobs(tip, [trusted, ...others], layout, repo);
   const store = await ObjectStore.open(layout.objectsDir, layout.objectFormat);
-  store.preload(withWork ? others : [...others, tip]);
+  store.preload(trusted, withWork ? others : [...others, tip]);
   try {
     const [text, name] = await Promise.all([
       describeCommits(base, tip, repo),

@@ -10,15 +10,8 @@ import { grouped } from "../util/words.js";
 import type { ChangedFile } from "./diff.js";
 import { isCodeFile, isCredentialFile, NOTEBOOK } from "./file-kinds.js";
 import { readNotebook } from "./notebook.js";
-import {
-  asUnreadable,
-  type Content,
-  type Entry,
-  isFile,
-  type ObjectStore,
-  READS_AT_ONCE,
-  weightOf,
-} from "./objects.js";
+import { asUnreadable, type Content, isFile, type ObjectStore, READS_AT_ONCE, weightOf } from "./objects.js";
+import type { Entry } from "./trees.js";
 
 /** These often hold only settings or a certificate, so it takes a line to call them a credential. */
 const MAY_BE_HARMLESS = /env|\.dev\.vars$|\.npmrc$|\.pem$/i;

@@ -4,8 +4,9 @@ import { parseJson } from "../util/json.js";
 import { hasTooManyItems, LIMITS } from "../util/limits.js";
 import { Recent } from "../util/recent.js";
 import { flatMapInTurns, ownTurn } from "../util/turns.js";
-import { type Content, type Entry, type ObjectStore, type Origin, weightOf } from "./objects.js";
+import { type Content, type ObjectStore, type Origin, weightOf } from "./objects.js";
 import { decodeText } from "./text.js";
+import type { Entry } from "./trees.js";
 
 const notebook = z.object({
   cells: z.array(z.object({ cell_type: z.string(), source: z.union([z.array(z.string()), z.string()]) })),

@@ -4,15 +4,13 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import { buffer } from "node:stream/consumers";
 import pLimit from "p-limit";
-import { remember } from "../util/collections.js";
-import { LimitError } from "../util/errors.js";
-import { formatBytes, LIMITS } from "../util/limits.js";
+import { LIMITS } from "../util/limits.js";
 import { Recent } from "../util/recent.js";
-import { eachInTurns, ownTurn } from "../util/turns.js";
-import { grouped } from "../util/words.js";
+import { ownTurn } from "../util/turns.js";
 import { CatFile, MissingObject } from "./cat-file.js";
 import { type Env, GitError, type GitOptions, git, initBare, isolatedEnv, streamGit } from "./git.js";
 import { type DecodedText, decodeText, splitLines } from "./text.js";
+import { type Entry, type Tree, Trees } from "./trees.js";
 
 export const MODE = { symlink: "120000", submodule: "160000" } as const;
 
@@ -23,17 +21,10 @@ const SIZES_AT_ONCE = 2000;
 /** Enough to keep git busy, and few enough to hold even if all are large. */
 export const READS_AT_ONCE = 4;
 
-export interface Entry {
-  mode: string;
-  id: string;
-}
-
 /** Neither a symbolic link nor a submodule. */
 export function isFile({ mode }: Entry): boolean {
   return mode !== MODE.symlink && mode !== MODE.submodule;
 }
-
-export type Tree = ReadonlyMap<string, Entry>;
 
 /** Where a line of a notebook's cells comes from: the cell, counted from 1, and the line of the file. */
 export interface Origin {
@@ -59,24 +50,6 @@ export function weightOf(content: Content | undefined): number {
 
 export function weighLines(lines: readonly string[]): number {
   return lines.reduce((total, line) => total + line.length + LINE_BYTES, 0);
-}
-
-/** Git's list of files, with `-z`. Folders that repeat each other can name billions of files in a few objects. */
-export async function listFiles(args: readonly string[], options: GitOptions): Promise<string> {
-  const chunks: Buffer[] = [];
-  let bytes = 0;
-  for await (const chunk of streamGit(args, options)) {
-    chunks.push(chunk);
-    bytes += chunk.length;
-    if (bytes > LIMITS.listingBytes)
-      throw new LimitError(`A commit's list of files is over the limit of ${formatBytes(LIMITS.listingBytes)}.`);
-  }
-  return Buffer.concat(chunks).toString();
-}
-
-export function checkedPath(name: string): string {
-  if (name.length <= LIMITS.pathChars) return name;
-  throw new LimitError(`A file's path is over the limit of ${grouped(LIMITS.pathChars)} characters. Rename it.`);
 }
 
 /** For `catch`, where a missing or damaged object must not stop the rest. */
@@ -106,8 +79,7 @@ export class ObjectStore {
   /** Runs git on this store, for no longer than it is open. */
   readonly options: GitOptions;
   readonly objectsDir: string;
-  readonly #listings = new Map<string, Promise<string>>();
-  readonly #trees = new Map<string, Promise<Tree>>();
+  readonly #trees: Trees;
   readonly #contents = new Recent<Content>(LIMITS.cacheBytes, weightOf);
   readonly #oneAtATime = pLimit(1);
   readonly #closing = new AbortController();
@@ -123,6 +95,7 @@ export class ObjectStore {
     setMaxListeners(0, this.#closing.signal);
     this.env = isolatedEnv(scratchDir);
     this.options = { env: this.env, signal: this.#closing.signal, mend: lender?.mend };
+    this.#trees = new Trees(this.options);
     this.#catFile = new CatFile(this.options);
     this.objectsDir = path.join(scratchDir, "objects");
   }
@@ -133,27 +106,13 @@ export class ObjectStore {
     return new ObjectStore(dir, lender);
   }
 
-  /** A commit's files, or `only` those whose paths match, which is much quicker in a large repository. */
+  /** A commit's files, or `only` those whose paths match. */
   tree(commit: string, only?: RegExp): Promise<Tree> {
-    return remember(this.#trees, `${commit} ${only}`, async () => {
-      const tree = new Map<string, Entry>();
-      await eachInTurns((await this.#listing(commit)).split("\0"), (row) => {
-        const tab = row.indexOf("\t");
-        const name = checkedPath(row.slice(tab + 1));
-        if (tab < 0 || only?.test(name) === false) return;
-        tree.set(name, { mode: row.slice(0, row.indexOf(" ")), id: row.slice(row.lastIndexOf(" ", tab) + 1, tab) });
-      });
-      return tree;
-    });
+    return this.#trees.of(commit, only);
   }
 
-  /** Starts listing commits side by side. Whoever asks for one later hears of its failure. */
-  preload(commits: readonly string[]): void {
-    for (const commit of commits) this.#listing(commit).catch(() => {});
-  }
-
-  #listing(commit: string): Promise<string> {
-    return remember(this.#listings, commit, () => listFiles(["ls-tree", "-r", "-z", commit], this.options));
+  preload(trusted: string, others?: readonly string[]): void {
+    this.#trees.preload(trusted, others);
   }
 
   /** Writes a new index that holds just these files, and returns the options under which git uses it. */

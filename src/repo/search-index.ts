@@ -6,7 +6,8 @@ import { eachInTurns, filterInTurns } from "../util/turns.js";
 import { NOTEBOOK } from "./file-kinds.js";
 import { GitError, type GitOptions, git } from "./git.js";
 import { type MaskedFiles, sizeLimit } from "./masked-files.js";
-import { type Entry, isFile, READS_AT_ONCE } from "./objects.js";
+import { isFile, READS_AT_ONCE } from "./objects.js";
+import type { Entry } from "./trees.js";
 
 /** What `git grep --cached` searches with `options`. */
 export interface SearchIndex {

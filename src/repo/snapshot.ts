@@ -15,7 +15,8 @@ import { isCodeFile, MANIFEST, NOTEBOOK, PROSE } from "./file-kinds.js";
 import { GitError } from "./git.js";
 import { type GrepQuery, type GrepResult, grep } from "./grep.js";
 import type { MaskedFiles } from "./masked-files.js";
-import { type Content, type Entry, isGarbled, MODE, type ObjectStore } from "./objects.js";
+import { type Content, isGarbled, MODE, type ObjectStore } from "./objects.js";
+import type { Entry } from "./trees.js";
 
 /** Both versions of a changed text file. A side that does not exist has no lines. */
 export interface FileDiff {

@@ -55,6 +55,7 @@ export async function checkOut(
   }
 
   try {
+    store.preload(trusted);
     const files = await TrustedFiles.open(store, trusted);
     const policyFile = (await files.policyFile()) ?? unlessConfidential(await ownerPolicy());
     return {

@@ -1,6 +1,7 @@
 import { Header, type HeaderData, Pax } from "tar";
-import { type Entry, MODE, type ObjectStore } from "../repo/objects.js";
+import { MODE, type ObjectStore } from "../repo/objects.js";
 import { isPlainPath, parentsOf } from "../repo/paths.js";
+import type { Entry } from "../repo/trees.js";
 import type { Checkout, TextFile } from "./sandbox.js";
 
 const BLOCK = 512;

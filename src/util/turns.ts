@@ -14,9 +14,13 @@ export function ownTurn(): Promise<void> {
 
 /** `flatMap` for many items, or costly ones. */
 export async function flatMapInTurns<T, R>(items: Iterable<T>, each: (item: T) => R | readonly R[]): Promise<R[]> {
-  const results: (R | readonly R[])[] = [];
-  await eachInTurns(items, (item) => results.push(each(item)));
-  return results.flat() as R[];
+  const results: R[] = [];
+  await eachInTurns(items, (item) => {
+    const result = each(item);
+    if (!Array.isArray(result)) results.push(result as R);
+    else for (const one of result) results.push(one);
+  });
+  return results;
 }
 
 export async function filterInTurns<T>(items: Iterable<T>, keeps: (item: T) => unknown): Promise<T[]> {

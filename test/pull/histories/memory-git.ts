@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import type { ChangedFile, Edit } from "../../../src/repo/diff.js";
-import type { Content, Entry } from "../../../src/repo/objects.js";
+import type { Content } from "../../../src/repo/objects.js";
+import type { Entry } from "../../../src/repo/trees.js";
 import type { Files } from "./code.js";
 import { changesBetween, hunksOf, linesOf } from "./diffs.js";
 import type { Git } from "./world.js";
@@ -48,6 +49,8 @@ class MemoryGit implements Git {
   changes(base: string, head: string) {
     return changesBetween(must(this.#commits, base), must(this.#commits, head));
   }
+
+  preload() {}
 
   async tree(commit: string, only?: RegExp) {
     const files = [...must(this.#commits, commit)].filter(([path]) => only?.test(path) ?? true);
