@@ -56,7 +56,7 @@ export async function readNeverSend(source: Source, policy: Policy): Promise<Nev
 
 /** A file system that ignores case would otherwise let `.ENV` past `.env`. */
 export function matchAny(lists: readonly (readonly string[])[]): PathFilter {
-  const filters = lists.map((globs) => matchGlobs(globs, { ignoreCase: true }));
+  const filters = lists.filter(({ length }) => length).map((globs) => matchGlobs(globs, { ignoreCase: true }));
   return (path) => filters.some((matches) => matches(path));
 }
 
