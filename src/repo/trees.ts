@@ -16,6 +16,8 @@ export type Tree = ReadonlyMap<string, Entry>;
 /** A file that is gone has no entry. */
 type Changes = ReadonlyMap<string, Entry | undefined>;
 
+/** In names that JavaScript would sort otherwise than git, or that may differ only in bytes that are not UTF-8. */
+const ODD = /[\uD800-\uDFFF\uFFFD]/;
 const CHANGE = /:\d+ (\d+) \w+ (\w+) (\w)\0([^\0]*)\0/g;
 
 /** Lists commits' files. A review needs several commits that are nearly alike, so git lists only one of them whole. */
@@ -31,8 +33,8 @@ export class Trees {
   }
 
   /**
-   * Starts listing commits side by side. Whoever asks for one later hears of its failure. All other commits are worked
-   * out from `trusted`, since a tree that was crafted to name a file twice could take that file out of them.
+   * Starts listing commits side by side. Whoever asks for one later hears of its failure. All others are worked out
+   * from `trusted`, so that no tree which a change's author has crafted shapes another commit's list.
    */
   preload(trusted: string, others: readonly string[] = []): void {
     this.#reference = trusted;
@@ -61,8 +63,9 @@ export class Trees {
     const read = async (): Promise<Changes | undefined> => {
       const diffTree = ["diff-tree", "-r", "-z", "--raw", "--no-renames", "--no-abbrev", from, commit];
       const [listing, diff] = await Promise.all([this.#listing(from), listFiles(diffTree, this.#options)]);
-      // Two names that are not UTF-8 can look the same.
-      if (listing.length + diff.length > LIMITS.listingBytes || diff.includes("\uFFFD")) return undefined;
+      if (listing.length + diff.length > LIMITS.listingBytes || ODD.test(listing) || ODD.test(diff)) return undefined;
+      // Where a tree names a file twice, the loss of one copy would read as the file's.
+      if ((await this.of(from)).size !== listing.split("\0").length - 1) return undefined;
       const changes = new Map<string, Entry | undefined>();
       await eachInTurns(diff.matchAll(CHANGE), ([, mode = "", id = "", status, name = ""]) => {
         // Git sees a file of an unsorted tree as added and deleted, in either order.

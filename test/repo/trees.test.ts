@@ -53,14 +53,24 @@ it("gives the files that git would list, in git's order, and lists only one comm
   );
 });
 
-it("loses no file of a tree that is unsorted, or whose names look alike", async () => {
+it("loses no file of a tree that is unsorted, repeats a name, or has names that look alike", async () => {
   const { file, tree, workedOut } = setUp();
   const [a, b] = [file("a"), file("b")];
   const names = async (from: string, to: string) => (await workedOut(from, to)).map(([name]) => name);
 
   expect(await names(tree(a, b), tree(b, a))).toEqual(["a", "b"]);
   expect(await names(tree(b, a), tree(a, b))).toEqual(["b", "a"]);
+  expect(await names(tree(a, a), tree(a))).toEqual(["a"]);
   expect(await names(tree(file("a\xfe"), file("a\xff")), tree(file("a\xfe")))).toEqual(["a\uFFFD"]);
+});
+
+it("keeps git's order for names that JavaScript sorts otherwise", async () => {
+  const { file, tree, workedOut } = setUp();
+  const names = ["a", "\uFF21", "😀"];
+  const rows = names.map((name) => file(Buffer.from(name).toString("latin1")));
+
+  for (const from of [tree(), tree(...rows.slice(1))])
+    expect((await workedOut(from, tree(...rows))).map(([name]) => name)).toEqual(names);
 });
 
 it("blames only the commit that is damaged", async () => {
