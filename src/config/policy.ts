@@ -4,7 +4,7 @@ import { PolicyError } from "../util/errors.js";
 import { LIMITS } from "../util/limits.js";
 import { grouped } from "../util/words.js";
 import { globFor, globProblem, isRegExp } from "./globs.js";
-import { flag, listOf, number, oneOf, section, splitList, text } from "./schema.js";
+import { flag, LACKS_DASHES, listOf, number, oneOf, section, splitList, text } from "./schema.js";
 import { parseYaml } from "./yaml.js";
 
 export const POLICY_PATH = ".github/crosscheck.yml";
@@ -64,6 +64,12 @@ function nonEmpty<T>(list: z.ZodType<T[]>): z.ZodType<T[]> {
   return list.refine((items) => items.length > 0, "must not be empty. Remove the key to get the default.");
 }
 
+const NO_TITLE_PATTERN =
+  'looks like a regular expression. Write the whole title with * for any text, as in "Release *".';
+const titlePattern = text
+  .refine((title) => !title.includes("\n"), LACKS_DASHES)
+  .refine((title) => !/^\^|\.\*/.test(title), NO_TITLE_PATTERN);
+
 const proveEntry = section({
   paths: nonEmpty(globs).default(["**"]).describe("The findings that this entry is for. The first match counts."),
   test: text
@@ -80,9 +86,6 @@ const proveEntry = section({
     .optional()
     .describe("The folder in which the commands run. By default the top one."),
 });
-
-const NO_TITLE_PATTERN =
-  'looks like a regular expression. Write the whole title with * for any text, as in "Release *".';
 
 const policyFields = {
   lenses: nonEmpty(listOf(text))
@@ -123,7 +126,7 @@ const policyFields = {
     .describe("Head branches, as globs, whose pull requests are reviewed only on command. Never a fork's."),
   skip_titles: z
     // A title is prose, so its commas and spaces separate nothing.
-    .preprocess((input) => [input].flat(), z.array(text.refine((title) => !/^\^|\.\*/.test(title), NO_TITLE_PATTERN)))
+    .preprocess((input) => [input].flat(), z.array(titlePattern))
     .default([])
     .describe("Whole titles, with * for any text, of pull requests that are reviewed only on command. Never a fork's."),
   intent: flag.default(true).describe("Compare the change with its description and the issues that it closes."),
@@ -161,8 +164,8 @@ export function parseNeverSend(file: PolicyFile | undefined): string[] {
 }
 
 function parseWith<T>(schema: z.ZodType<T>, file: PolicyFile): T {
-  const titlesAndCommands = /^(skiptitles|test|setup|build)$/;
-  return parseYaml(file.text, schema, (problem) => new PolicyError(`${file.name}: ${problem}`), titlesAndCommands);
+  const commands = /^(test|setup|build)$/;
+  return parseYaml(file.text, schema, (problem) => new PolicyError(`${file.name}: ${problem}`), commands);
 }
 
 /**

@@ -4,6 +4,7 @@ import * as z from "zod";
 
 /** YAML would read 5.000 as five, where much of the world means five thousand. */
 export const THOUSANDS = /^[1-9]\d{0,2}\.000$/;
+export const LACKS_DASHES = "runs over several lines. Start each with `- `, all at the same indentation.";
 export const SEVERAL = "seems to hold several values in one.";
 
 /** Keys and choices are compared without letter case or separators. */
@@ -55,7 +56,7 @@ const GLOBS_IN_A_ROW = /(\.\w+|\/|\*)[,;]\s|[,;]\s+[.*]/;
 /** What is wrong with a value that is really several, or still has its list's dash. */
 function listProblem(value: string, alone: boolean): string | undefined {
   if (alone && value.startsWith("-")) return "has a dash inside a value. Start each item on its own line, with `- `.";
-  if (value.includes("\n")) return "runs over several lines. Start each with `- `, all at the same indentation.";
+  if (value.includes("\n")) return LACKS_DASHES;
   // A name may hold a space or a comma; paths that follow one another hold more.
   const several = alone ? /;|\s/.test(value) && /[;*/.]/.test(value) : GLOBS_IN_A_ROW.test(withoutBraces(value));
   const fix = alone ? 'Write a list, as in ["a", "b c"].' : "Give each its own line, or write ? for a real comma.";

@@ -7,6 +7,8 @@ import { grouped } from "../util/words.js";
 import { fold, SEVERAL, THOUSANDS, withoutBraces } from "./schema.js";
 import { parseWithinLimits } from "./yaml-limits.js";
 
+/** The folded keys of lists whose items are sentences. */
+const PROSE_LISTS = /^(instructions|skiptitles)$/;
 const NOT_UTF8 = "is not UTF-8. Save the file as UTF-8.";
 const QUOTE_GLOBS = 'Put a value that starts with * or ! in quotes, as in "*.md".';
 
@@ -34,24 +36,31 @@ export function parseYaml<T>(saved: string, schema: z.ZodType<T>, errorFor: Erro
   }
 
   const errorAt = ({ range }: Node, problem: string): Error => errorFor(`line ${lineAt(range?.[0] ?? 0)}: ${problem}`);
+  const aliased = new Set<unknown>();
   visit(document, {
     Alias(_, node) {
-      if (!node.resolve(document)) throw errorAt(node, `is not valid YAML. ${QUOTE_GLOBS}`);
+      const source = node.resolve(document);
+      if (!source) throw errorAt(node, `is not valid YAML. ${QUOTE_GLOBS}`);
+      aliased.add(source);
     },
     Scalar(_, node) {
       // Comments may be in any encoding, but a garbled glob would silently match nothing.
       if (garbled && /\P{ASCII}/u.test(String(node.value))) throw errorAt(node, NOT_UTF8);
     },
   });
+  // An alias can carry what is under such a key into one of our lists.
+  const isFreeText = (path: readonly unknown[]): boolean => {
+    const at = path.findLastIndex((each) => isPair(each) && freeText.test(fold(String(each.key))));
+    return at >= 0 && !path.slice(at).some((each) => aliased.has(each));
+  };
   // These mistakes are valid YAML. They would leave a `never_send` that hides nothing, or a cap that is far too low.
   visit(document, {
-    Pair: (_, { key }) => (freeText.test(fold(String(key))) ? visit.SKIP : undefined),
     Scalar(place, node, ancestors) {
-      if (node.type !== "PLAIN" || !node.range) return;
+      if (node.type !== "PLAIN" || !node.range || isFreeText([...ancestors, node])) return;
       const written = text.slice(node.range[0], node.range[1]);
-      // Only quotes tell a name with a comma from `- a, b`, which was meant as two items. Instructions are prose.
+      // Only quotes tell a name with a comma from `- a, b`, which was meant as two items.
       const hasComma = typeof place === "number" && /[,;]\s/.test(withoutBraces(written));
-      if (hasComma && fold(String(ancestors.findLast(isPair)?.key)) !== "instructions") {
+      if (hasComma && !PROSE_LISTS.test(fold(String(ancestors.findLast(isPair)?.key)))) {
         throw errorAt(node, `${SEVERAL} Give each its own line, or put one name in quotes.`);
       }
       // YAML would join these lines with spaces, and so make one value of a list that lacks its dashes.

@@ -56,6 +56,8 @@ describe("a policy as people type it", () => {
     ['never_send: ["secrets/, private"]', "`never_send[0]` seems to hold several values in one."],
     ["never_send:\n  -.env\n  -secrets", "`never_send` has a dash inside a value."],
     ["never_send:\n  - .env\n    - secrets", "line 2: `never_send[0]` runs over several lines."],
+    ["skip_titles:\n  Bump *\n  Release *", "line 1: `skip_titles[0]` runs over several lines."],
+    ["prove:\n  setup: &x\n    - env, secrets\nnever_send: *x", "line 3: seems to hold several values in one."],
     ["never_send:.env", "the file must hold `key: value` lines, with a space after each colon."],
     ["```yaml\ngate: check\n```", "line 1: is a Markdown code fence."],
     ["instructions:\n  - paths: src", "line 2: `instructions[0].text` needs a value."],
