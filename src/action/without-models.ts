@@ -50,7 +50,7 @@ export async function answerRestricted(run: RestrictedRun): Promise<Notice> {
   if (!pull.open) return SKIPS.closed;
   const { head, action } = arrival;
   const posted = action === "retargeted" ? undefined : await forge.latestCheck?.(head);
-  if (posted && posted.title !== reason.title && !isSkipped(posted)) return earlierResult(posted, run.failOn);
+  if (posted && posted.title !== reason.title && !isSkipped(posted)) return earlierResult(posted, run);
 
   const post = async (notice: Notice, gate: Gate): Promise<Notice> => {
     if (run.mayWrite) await forge.setCheck({ ...checkFor(notice, gate, false), head, summary: notice.text });
@@ -71,9 +71,11 @@ export async function answerRestricted(run: RestrictedRun): Promise<Notice> {
   return post(pull.draft ? NOTICES.draft : skip ? skippedNotice(skip) : reason, policy.gate);
 }
 
-function earlierResult(posted: PostedCheck, failOn: Inputs["failOn"] = "minor"): Notice {
+function earlierResult(posted: PostedCheck, { failOn = "minor", mayWrite }: RestrictedRun): Notice {
+  // A run that cannot write did not withdraw an override when the base changed.
+  const isPassed = mayWrite ? passesFailOn(posted, failOn) : posted.state === "success";
   return {
-    kind: passesFailOn(posted, failOn) ? "skipped" : "held",
+    kind: isPassed ? "skipped" : "held",
     title: "An earlier run's result stands",
     text: `This run may not review. The check says: ${sanitiseInline(posted.title)}`,
   };

@@ -64,6 +64,17 @@ describe("a fork's run", () => {
     expect([model.calls, pr.comments, checks()]).toEqual([[], [], []]);
   });
 
+  it("with a read-only token takes no override for a pass, since it could not have withdrawn it", async () => {
+    const world = { pull: { fork: true }, script: findsBug, policy: "gate: check" };
+    const { open, command, checks, permissions } = await startWorkflow(world);
+    await command("/crosscheck review");
+    await command("/crosscheck override It is guarded by the caller");
+    Object.assign(permissions, { pull_requests: "read", statuses: "read" });
+
+    expect(checks()).toEqual(["success: Overridden: Blocking issues (does not block merging)"]);
+    expect((await open(NO_SECRETS)).code).toBe(3);
+  });
+
   it("in a private repository is reviewed once it is given the keys", async () => {
     const world = { pull: { fork: true }, private: true, script: findsBug, policy: "gate: check" };
     const { open, command, checks } = await startWorkflow(world);
