@@ -73,7 +73,7 @@ const TABLE: Record<string, [name: string, from: string, to: string][]> = {
       "let sameDiff = true;",
       `let sameDiff = true;
       for (const diff of await Promise.all(plan.skipped.map(({ path }) => snapshot.diff(snapshot.changed(path))))) {
-        pending.set(diff.file.path, { ...versionOf(snapshot, plan, diff), passes: passes.map(({ key }) => key) });
+        pending.set(diff.file.path, { ...versionOf(snapshot, plan, diff, new Map()), passes: passes.map(({ key }) => key) });
       }`,
     ],
   ],
