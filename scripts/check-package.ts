@@ -10,7 +10,7 @@ import { promisify } from "node:util";
 import { FakeGitHub } from "../test/support/github/index.js";
 import { callTools, FakeModel, found } from "../test/support/model.js";
 import { freePort } from "../test/support/port.js";
-import { hasPostgres, TestPostgres } from "../test/support/postgres.js";
+import { TestPostgres, withPostgres } from "../test/support/postgres.js";
 import { TestRepo } from "../test/support/repo.js";
 
 /**
@@ -151,7 +151,7 @@ try {
   });
 
   // Only a server on PostgreSQL loads the inlined BullMQ.
-  postgres = hasPostgres() ? await TestPostgres.start() : undefined;
+  postgres = withPostgres() ? await TestPostgres.start() : undefined;
   const stores = { sqlite: {}, ...(postgres && { postgres: { DATABASE_URL: await postgres.database() } }) };
   for (const [name, variables] of Object.entries(stores)) {
     const repo = github.addRepo({ owner: "acme", name, dir: git.dir });
