@@ -27,6 +27,7 @@ export class Trees {
   readonly #listings = new Map<string, Promise<string>>();
   readonly #changes = new Map<string, Promise<Changes | undefined>>();
   #reference?: string;
+  #isReferencePlain?: Promise<boolean>;
 
   constructor(options: GitOptions) {
     this.#options = options;
@@ -63,9 +64,9 @@ export class Trees {
     const read = async (): Promise<Changes | undefined> => {
       const diffTree = ["diff-tree", "-r", "-z", "--raw", "--no-renames", "--no-abbrev", from, commit];
       const [listing, diff] = await Promise.all([this.#listing(from), listFiles(diffTree, this.#options)]);
-      if (listing.length + diff.length > LIMITS.listingBytes || ODD.test(listing) || ODD.test(diff)) return undefined;
-      // Where a tree names a file twice, the loss of one copy would read as the file's.
-      if ((await this.of(from)).size !== listing.split("\0").length - 1) return undefined;
+      if (listing.length + diff.length > LIMITS.listingBytes || ODD.test(diff)) return undefined;
+      this.#isReferencePlain ??= this.of(from).then((tree) => isPlain(listing, tree));
+      if (!(await this.#isReferencePlain)) return undefined;
       const changes = new Map<string, Entry | undefined>();
       await eachInTurns(diff.matchAll(CHANGE), ([, mode = "", id = "", status, name = ""]) => {
         // Git sees a file of an unsorted tree as added and deleted, in either order.
@@ -75,6 +76,11 @@ export class Trees {
     };
     return remember(this.#changes, commit, () => read().catch(() => undefined));
   }
+}
+
+/** Where a tree names a file twice, the loss of one copy would read as the file's. */
+function isPlain(listing: string, tree: Tree): boolean {
+  return !ODD.test(listing) && tree.size === listing.split("\0").length - 1;
 }
 
 function withChanges(before: Tree, changes: readonly [string, Entry | undefined][]): Tree {
